@@ -1,5 +1,6 @@
 """What passes between the engine and the store: one worker's part of the graph, and one step's changes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from propagation.bars import Bar
 from propagation.events import LabBatch, Report
 from propagation.graph import Graph
+
+Pair = tuple[str, str]
+"""Two people, the owner of their encounters first."""
 
 
 @dataclass
@@ -34,11 +38,17 @@ class EncounterChanges(NamedTuple):
     def take(self, rows: NDArray[np.bool_]) -> "EncounterChanges":
         return EncounterChanges(*(column[rows] for column in self))  # type: ignore[arg-type]
 
+    def pairs(self) -> Iterator[Pair]:
+        return zip(self.a.tolist(), self.b.tolist(), strict=True)
+
 
 @dataclass
 class Changes:
     as_of: int
+    window_start: int
     encounters: EncounterChanges
+    cut: list[Pair]
+    """Their first encounter now begins at `window_start`, and is otherwise as it was."""
     added: list[Report]
     removed: list[Report]
     batches: list[LabBatch]
@@ -52,7 +62,7 @@ class Changes:
     """How many people's encounters, reports or risks were worked on."""
 
     def __bool__(self) -> bool:
-        others = self.added, self.removed, self.bars, self.arrived, self.risks, self.left
+        others = self.cut, self.added, self.removed, self.bars, self.arrived, self.risks, self.left
         return len(self.encounters.a) > 0 or any(others)
 
     @property

@@ -29,7 +29,7 @@ class Commits:
         self.leaving: list[str] = []
         """Who has left, but could not be deleted until every worker had stored the last step."""
 
-    def store(self, step: Step, window_start: int) -> None:
+    def store(self, step: Step) -> None:
         changes = step.changes
         leaving = [*set(self.leaving).difference(changes.arrived), *changes.left]
 
@@ -49,7 +49,7 @@ class Commits:
                 settings=self._settings,
                 changed=bool(changes or leaving),
                 as_of=changes.as_of,
-                window_start=window_start,
+                window_start=changes.window_start,
                 unsent=[[shard, list(risks)] for shard, risks in step.unsent.items()],
                 mark=list(step.mark),
                 offsets={str(shard): offset for shard, offset in step.offsets.items()},

@@ -36,6 +36,14 @@ FOREACH (_ IN CASE WHEN new[1] > 0 THEN [1] END |
     SET c.start = datetime.fromepoch(new[0], 0), c.end = datetime.fromepoch(new[1], 0), c.close = new[2])
 FOREACH (_ IN CASE WHEN new[1] = 0 THEN [1] END | DELETE c)"""
 
+CUT_ENCOUNTERS = """
+UNWIND $cut AS pair
+MATCH (a:Person {id: pair[0]})
+MATCH (b:Person {id: pair[1]})
+WITH a, b, datetime.fromepoch($start, 0) AS start SKIP 0
+MATCH (a)-[c:CONTACT]->(b) WHERE c.start < start
+SET c.start = start"""
+
 REMOVE_REPORTS = """
 UNWIND $people AS person
 MATCH (:Person {id: person[0]})-[link:REPORTED]->(r:Report)
@@ -97,6 +105,7 @@ def statements(changes: Changes, shard_count: int) -> list[Statement]:
     samples = [[user, name.removeprefix(LAB_PREFIX), name] for user, name in calls]
     in_order: list[Statement] = [
         (AMEND_ENCOUNTERS, {"pairs": _by_pair(changes.encounters.take(~is_new))}),
+        (CUT_ENCOUNTERS, {"cut": changes.cut, "start": changes.window_start} if changes.cut else {}),
         (PUT_PEOPLE_AND_ENCOUNTERS, _by_place(risks, changes.encounters.take(is_new), shard_count)),
         (REMOVE_REPORTS, {"people": _by_person(changes.removed)}),
         (ADD_REPORTS, {"reports": [list(report) for report in changes.added]}),

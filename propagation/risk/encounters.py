@@ -29,27 +29,27 @@ class Encounters:
         self.count = 0
         self._model, self._people = model, people
         self._window_start = ALWAYS
-        self._oldest: Numbers = np.empty(0, np.int32)
+        self._steady: Numbers = np.empty(0, np.int32)  # A row is gone over once the window starts later.
         self._tally: joining.Bounds = np.empty(0, np.int64)  # All zero between calls.
 
     def widen(self, people: int) -> None:
         self.rows.widen(people)
-        self._oldest = widened(self._oldest, people, NEVER)
+        self._steady = widened(self._steady, people, NEVER)
         self._tally = widened(self._tally, people, 0)
 
     def restore(self, encounters: Records, close: NDArray[np.bool_]) -> None:
         """Take stored encounters as they are. The next `update` lists whatever is stale in them."""
         people, bounds, cells = self._by_person(encounters, close, np.empty(0, np.int32))
         self.rows.reserve(people, np.diff(bounds).astype(np.int32))
-        joining.store_rows(*self.rows.arrays, self._oldest, people, bounds, cells)
-        self._oldest[people] = ALWAYS
+        joining.store_rows(*self.rows.arrays, people, bounds, cells)
+        self._steady[people] = ALWAYS
         np.add.at(self._people.mentions, cells["other"], 1)
         self.count = len(cells)
 
     def update(self, contacts: Records, window_start: int, *, listed: bool = True) -> tuple[Numbers, Records]:
         """Join contacts in and move the window. Returns the people visited, and the changes if `listed`."""
         moved = window_start > self._window_start
-        due = np.flatnonzero(self._oldest < window_start) if moved else np.empty(0, np.intp)
+        due = np.flatnonzero(self._steady < window_start) if moved else np.empty(0, np.intp)
         people, bounds, cells = self._by_person(contacts, np.zeros(len(contacts), bool), due)
         extra = np.diff(bounds).astype(np.int32)
         lengths = self.rows.count(people) + extra
@@ -57,12 +57,13 @@ class Encounters:
         changes = np.empty(lengths.sum() + 1 if listed else 0, joining.CHANGE)
         count = joining.join_rows(
             *self.rows.arrays,
-            self._oldest,
+            self._steady,
             people,
             bounds,
             cells,
             self._people.erased,
-            (window_start, window_start if moved else ALWAYS, self._model.close_s, self._model.close_span_s),
+            (self._window_start, window_start),
+            (self._model.close_s, self._model.close_span_s),
             np.empty(lengths.max(initial=0), ENCOUNTER),
             changes,
         )
@@ -73,11 +74,10 @@ class Encounters:
         self.count += int(born.sum() - gone.sum())
         return people, changes
 
-    def links(self, people: Numbers, *, close_only: bool) -> Records:
+    def links(self, people: Numbers) -> Records:
         """These people's encounters, each as the link that leads to them."""
         person, cells = self.rows.read(people)
-        links = records(LINK, cells["other"], person, cells["start"], cells["end"])
-        return links[cells["close"]] if close_only else links
+        return records(LINK, cells["other"], person, cells["start"], cells["end"])
 
     def once_each(self, people: Numbers, place: Numbers) -> tuple[Contacts, NDArray[np.bool_]]:
         """The encounters among `people`, cut to the window, with each person `p` as `place[p]`."""

@@ -19,6 +19,7 @@ from propagation.events import Contacts, Events
 from propagation.graph import Graph
 from propagation.model import Model
 from propagation.parcel import Parcel
+from propagation.risk.edge import Edge
 from propagation.risk.encounters import Encounters, gained_links, lost_links
 from propagation.risk.ledger import Ledger
 from propagation.risk.people import People
@@ -46,6 +47,7 @@ class Engine:
         self._bars = Bars(stored.bars if stored else ())
         self._people = People(self.team, self._bars)
         self._encounters = Encounters(model, self._people)
+        self._edge = Edge()
         self._ledger = Ledger(model, self._people, self._bars)
         self._sources = Staircases(model)  # From each person's own reports alone.
         self._held = Staircases(model)
@@ -70,23 +72,26 @@ class Engine:
         before = self._sources.take(reports.people)
         offered = self._sources.hold(self._ledger.offers(reports.people))
         lost = np.concatenate((self._sources.unhidden(before), self._held.offers_over(lost_links(changes))))
-        fallen = yield from self._withdraw(lost)
-        links = np.concatenate((gained_links(changes), self._encounters.links(fallen, close_only=True)))
+        fallen, links = yield from self._withdraw(lost)
+        links = np.concatenate((gained_links(changes), links))
         links, _ = yield from route(links, Parcel(), self._people, self.team)
         offers = np.concatenate((offered, self._sources.read(fallen), self._held.offers_over(links)))
         risen = yield from self._spread(offers)
 
-        visited = distinct(met, reports.people, fallen, risen, links["person"])
-        concerned = distinct(visited, self._people.newcomers(), changes["before"]["other"])
+        touched = distinct(met, reports.people, fallen, risen)
+        concerned = distinct(touched, self._people.newcomers(), changes["before"]["other"])
+        owned = self._owned(changes, window_start)
         outcome = Changes(
             self.as_of,
-            self._owned(changes, window_start),
+            window_start,
+            owned,
+            self._edge.update(owned, window_start),
             reports.added,
             reports.removed,
             events.batches,
             [bar for bar in self._bars.changed() if bar.until > window_start],
             *self._report(concerned[self._people.own[concerned]]),
-            len(visited),
+            len(distinct(touched, links["person"])),
         )
         self._bars.expire(window_start)
         self._people.release(concerned[~self._present(concerned) & (self._people.mentions[concerned] == 0)])
@@ -134,7 +139,7 @@ class Engine:
         erased = distinct(self._people.number([erasure.user for erasure in events.erasures]))
         self._widen()
         # An erased person's encounters go round again as contacts, so that both sides cut them.
-        contacts = np.concatenate((contacts, self._encounters.links(erased, close_only=False)))
+        contacts = np.concatenate((contacts, self._encounters.links(erased)))
         own = self._people.own
         away = contacts[~own[contacts["person"]] | ~own[contacts["other"]]]
         turned = own[away["person"]]
@@ -154,13 +159,17 @@ class Engine:
         self._people.note_erasures(self._people.number([erasure.user for erasure in events.erasures]))
         return max(self.as_of - self.model.window_s, 1)
 
-    def _withdraw(self, offers: Records) -> Rounds[Numbers]:
-        """Withdraw what rests on these offers, one hop a round. Returns who lost a step."""
-        fallen = [np.empty(0, np.int32)]
+    def _withdraw(self, offers: Records) -> Rounds[tuple[Numbers, Records]]:
+        """Withdraw what rests on these offers, one hop a round.
+
+        Returns who lost a step, and the links over which they are to be offered what is left.
+        """
+        fallen, links = [np.empty(0, np.int32)], [np.empty(0, LINK)]
         while (mine := (yield from self._deliver(offers))) is not None:
-            people, offers = self._held.withdraw(mine, self._encounters.rows)
+            people, inward, offers = self._held.withdraw(mine, self._encounters.rows)
             fallen.append(people)
-        return distinct(*fallen)
+            links.append(inward)
+        return distinct(*fallen), np.concatenate(links)
 
     def _spread(self, offers: Records) -> Rounds[Numbers]:
         """Pass offers on. Others' people collect what is meant for them, until the round ends."""

@@ -17,6 +17,8 @@ CHANGE = np.dtype([("person", "i4"), ("before", ENCOUNTER), ("after", ENCOUNTER)
 """A change in a person's row. The side that does not exist ends at `ALWAYS` and is not close."""
 
 Bounds = NDArray[np.int64]
+Move = tuple[int, int]
+"""The window's start, before and after a step."""
 
 
 @inlined
@@ -99,9 +101,12 @@ def _join(old: Records, new: Records, person: int, erased: Numbers, window_start
 
 
 @inlined
-def _mark_close(row: Records, window_start: int, close_s: int, span_s: int) -> None:
-    """`together` is the pair's time in `row[first : i + 1]`, the encounters that reach into the span."""
-    first = together = 0
+def _mark_close(row: Records, window_start: int, close_s: int, span_s: int) -> int:
+    """Returns a window start up to which no encounter is first cut, ends, or stops being close.
+
+    `together` is the pair's time in `row[first : i + 1]`, the encounters that reach into the span.
+    """
+    first, together, steady = 0, 0, NEVER
     for i in range(len(row)):
         if row[i]["other"] != row[first]["other"]:
             first, together = i, 0
@@ -110,12 +115,17 @@ def _mark_close(row: Records, window_start: int, close_s: int, span_s: int) -> N
         while row[first]["end"] <= since:
             together -= row[first]["end"] - row[first]["start"]
             first += 1
-        row[i]["close"] = together - max(0, since - row[first]["start"]) >= close_s
+        since = max(since, row[first]["start"])
+        surplus = together - (since - row[first]["start"]) - close_s
+        row[i]["close"] = surplus >= 0
+        steady = min(steady, row[i]["start"] if row[i]["start"] >= window_start else row[i]["end"] - 1)
+        steady = min(steady, since + surplus if surplus >= 0 else NEVER)
+    return steady
 
 
 @inlined
-def _compare(old: Records, new: Records, person: int, recut: int, changes: Records, count: int) -> int:
-    """Append to `changes` what differs between two rows, and the encounters that start before `recut`."""
+def _compare(old: Records, new: Records, person: int, move: Move, changes: Records, count: int) -> int:
+    """Append to `changes` what differs between two rows, and the encounters that the window first cuts."""
     i = j = 0
     while i < len(old) or j < len(new):
         gone, born = j == len(new), i == len(old)
@@ -134,35 +144,27 @@ def _compare(old: Records, new: Records, person: int, recut: int, changes: Recor
             _set(after, other, new[j]["start"], new[j]["end"], new[j]["close"])
             j += 1
         moved = before["start"] != after["start"] or before["end"] != after["end"]
-        if moved or before["close"] != after["close"] or after["start"] < recut:
+        if moved or before["close"] != after["close"] or move[0] <= after["start"] < move[1]:
             changes[count]["person"] = person
             count += 1
     return count
 
 
 @inlined
-def _store(cells: Records, spans: Numbers, used: Cursor, oldest: Numbers, person: int, row: Records) -> None:
+def _store(cells: Records, spans: Numbers, used: Cursor, person: int, row: Records) -> None:
     spans[person, COUNT] = 0
     make_room(cells, spans, used, person, len(row))
     spans[person, COUNT] = len(row)
-    oldest[person] = NEVER
     for i in range(len(row)):
         cells[spans[person, FIRST] + i] = row[i]
-        oldest[person] = min(oldest[person], row[i]["start"])
 
 
 @kernel
 def store_rows(
-    cells: Records,
-    spans: Numbers,
-    used: Cursor,
-    oldest: Numbers,
-    people: Numbers,
-    bounds: Bounds,
-    new: Records,
+    cells: Records, spans: Numbers, used: Cursor, people: Numbers, bounds: Bounds, new: Records
 ) -> None:
     for i, person in enumerate(people):
-        _store(cells, spans, used, oldest, person, new[bounds[i] : bounds[i + 1]])
+        _store(cells, spans, used, person, new[bounds[i] : bounds[i + 1]])
 
 
 @kernel
@@ -170,23 +172,24 @@ def join_rows(
     cells: Records,
     spans: Numbers,
     used: Cursor,
-    oldest: Numbers,
+    steady: Numbers,
     people: Numbers,
     bounds: Bounds,
     new: Records,
     erased: Numbers,
-    figures: tuple[int, int, int, int],
+    move: Move,
+    closeness: tuple[int, int],
     spare: Records,
     changes: Records,
 ) -> int:
     """Bring these people's rows up to date. Returns the number of `changes`, if given room for any."""
-    window_start, recut, close_s, span_s = figures
+    window_start, (close_s, span_s) = move[1], closeness
     count = 0
     for i, person in enumerate(people):
         old = cells[spans[person, FIRST] : spans[person, FIRST] + spans[person, COUNT]]
         row = spare[: _join(old, new[bounds[i] : bounds[i + 1]], person, erased, window_start, spare)]
-        _mark_close(row, window_start, close_s, span_s)
+        steady[person] = _mark_close(row, window_start, close_s, span_s)
         if len(changes):
-            count = _compare(old, row, person, recut, changes, count)
-        _store(cells, spans, used, oldest, person, row)
+            count = _compare(old, row, person, move, changes, count)
+        _store(cells, spans, used, person, row)
     return count

@@ -169,22 +169,26 @@ def withdraw(steps: Records, spans: Numbers, offers: Records, untils: NDArray[np
 
 
 @kernel
-def offers_of(
+def links_under(
     dropped: Records,
     untils: NDArray[np.int64],
     encounters: Records,
     rows: Numbers,
-    factors: Factors,
-    out: Records,
+    links: Records,
+    steps: Numbers,
 ) -> int:
-    """What dropped steps used to pass on. Returns the number of offers put in `out`."""
-    transmission, smallest = factors
+    """The links into each dropped step's person while it was their highest, and in `steps` which step.
+
+    The step was passed on over these alone, and only an offer over one of these can take its place.
+    Returns how many there are.
+    """
     count = 0
     for n, step in enumerate(dropped):
-        person, time, value = step["person"], step["time"], step["value"] * transmission
+        person = step["person"]
         for i in range(rows[person, FIRST], rows[person, FIRST] + rows[person, COUNT]):
-            link = encounters[i]
-            if value >= smallest and link["close"] and _passes(link, time, untils[n]):
-                _put(out[count], link["other"], max(time, link["start"]), value)
+            met, link = encounters[i], links[count]
+            if met["close"] & _passes(met, step["time"], untils[n]):
+                link["person"], link["other"] = met["other"], person
+                link["start"], link["end"], steps[count] = met["start"], met["end"], n
                 count += 1
     return count

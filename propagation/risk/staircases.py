@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from propagation.model import Model
 from propagation.risk import passing
-from propagation.risk.records import ALWAYS, OFFER, STEP, Numbers, Records, records, widened
+from propagation.risk.records import ALWAYS, LINK, OFFER, STEP, Numbers, Records, records, widened
 from propagation.risk.rows import COUNT, FIRST, Rows
 
 
@@ -62,11 +62,19 @@ class Staircases:
         offers = np.empty(self.rows.count(links["person"]).sum(), OFFER)
         return offers[: passing.offers_over(self.rows.cells, self.rows.spans, links, self._factors, offers)]
 
-    def withdraw(self, offers: Records, encounters: Rows) -> tuple[Numbers, Records]:
-        """Drop the steps that these offers made. Returns who lost one, and the offers that fall in turn."""
+    def withdraw(self, offers: Records, encounters: Rows) -> tuple[Numbers, Records, Records]:
+        """Drop the steps that these offers made.
+
+        Returns who lost one, the links over which they may be offered another, and the offers that fall in turn.
+        """
         untils = np.full(len(offers), ALWAYS, np.int64)
         passing.withdraw(self.rows.cells, self.rows.spans, offers, untils)
         dropped, untils = offers[untils != ALWAYS], untils[untils != ALWAYS]
-        fallen = np.empty(encounters.count(dropped["person"]).sum(), OFFER)
-        count = passing.offers_of(dropped, untils, encounters.cells, encounters.spans, self._factors, fallen)
-        return dropped["person"], fallen[:count]
+        most = encounters.count(dropped["person"]).sum()
+        links, which = np.empty(most, LINK), np.empty(most, np.int32)
+        count = passing.links_under(dropped, untils, encounters.cells, encounters.spans, links, which)
+        links, steps = links[:count].copy(), dropped[which[:count]]
+        transmission, smallest = self._factors
+        times = np.maximum(steps["time"], links["start"])
+        fallen = records(OFFER, links["person"], times, steps["value"] * transmission)
+        return dropped["person"], links, fallen[fallen["value"] >= smallest]

@@ -30,7 +30,7 @@ class Store:
     def __init__(self):
         self.risk, self.encounters, self.reports, self.bars, self.as_of = {}, {}, set(), set(), 0
 
-    def apply(self, changes, window_s):
+    def apply(self, changes):
         rows = list(zip(*(column.tolist() for column in changes.encounters), strict=True))
         for a, b, old_end, *_ in rows:
             if old_end:
@@ -39,13 +39,18 @@ class Store:
             if end:
                 assert (a, b, end) not in self.encounters
                 self.encounters[a, b, end] = (a, b, start, end, close)
+        for pair in changes.cut:
+            key = min(key for key in self.encounters if key[:2] == pair)
+            _, _, start, *rest = self.encounters[key]
+            assert start < changes.window_start
+            self.encounters[key] = (*pair, changes.window_start, *rest)
         assert self.reports.issuperset(changes.removed) and self.reports.isdisjoint(changes.added)
         self.reports = self.reports.difference(changes.removed).union(changes.added)
         self.risk |= dict.fromkeys(changes.arrived, 0) | changes.risks
         for user in changes.left:
             del self.risk[user]
         self.as_of = max(self.as_of, changes.as_of)
-        self.bars = {bar for bar in (*self.bars, *changes.bars) if bar.until > self.as_of - window_s}
+        self.bars = {bar for bar in (*self.bars, *changes.bars) if bar.until > changes.window_start}
 
     def part(self, team):
         def own(user):
@@ -96,7 +101,7 @@ class Cluster:
             received = self._deliver([me for me in steps if me not in outcomes])
         for me, changes in outcomes.items():
             if not crashing or self.random.random() < 0.5:
-                self.store.apply(changes, self.model.window_s)
+                self.store.apply(changes)
                 self.unread |= {shard: [] for shard in self.engines[me].team.shards}
         return list(outcomes.values())
 

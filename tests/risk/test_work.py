@@ -46,6 +46,29 @@ def test_among_100000_people_a_report_in_one_household_touches_only_that_househo
     assert alone(engine.step(Events(), NOW + 60)).visited == 0
 
 
+def test_a_tick_cuts_a_long_encounter_and_visits_its_people_only_when_it_stops_being_close_or_ends():
+    engine, start = Engine(Model()), NOW - 14 * DAY
+    alone(engine.step(meetings(["ana", "bo"], [0], [1], start - 30, duration_s=3630), NOW))
+    ticks = {minute: alone(engine.step(Events(), NOW + 60 * minute)) for minute in range(1, 62)}
+    visits = [minute for minute, changes in ticks.items() if changes.visited]
+    assert visits == [46, 60]
+    assert [m for m, changes in ticks.items() if changes.cut == [("ana", "bo")]] == [
+        minute for minute in range(1, 60) if minute != 46
+    ]
+    assert (ticks[46].encounters.close.tolist(), ticks[60].left) == ([False], ["ana", "bo"])
+
+
+def test_a_hub_that_loses_an_early_risk_hears_again_only_from_those_it_met_then():
+    size, engine = 1000, Engine(Model())
+    starts = np.array([NOW - 9 * DAY] + [NOW - DAY] * (size - 1))
+    hub = meetings(["hub", *map(str, range(size))], 0, np.arange(1, size + 1), starts)
+    early = Report("0", "symptoms", "app", 0, NOW - 9 * DAY, None, None, 0.5)
+    hub.reports = [early, positive("1")]
+    alone(engine.step(hub, NOW))
+    changes = alone(engine.step(Events(retractions=[Retraction("0", "app", NOW, None)]), NOW))
+    assert (changes.visited, changes.risks) == (2, {"0": 0})
+
+
 def test_a_hub_of_100000_warns_them_all_and_its_erasure_takes_them_all_away():
     size, engine = 100_000, Engine(Model())
     hub = meetings(["hub", *map(str, range(size))], 0, np.arange(1, size + 1), NOW - 3600)

@@ -21,9 +21,8 @@ WRITTEN = Counter("contagraph_people_written", "People whose risk was written, o
 
 
 class Committer:
-    def __init__(self, commits: Commits, updates: Updates, membership: Membership, window_s: int) -> None:
+    def __init__(self, commits: Commits, updates: Updates, membership: Membership) -> None:
         self._commits, self._updates, self._membership = commits, updates, membership
-        self._window_s = window_s
         self._threads = ThreadPoolExecutor(2)
         self._pending: list[Future[None]] = []
         self._stored = Event()
@@ -40,7 +39,7 @@ class Committer:
     ) -> None:
         """The commit order. A crash after any line loses nothing, and doubles only `risk-updates` records."""
         with STEP_SECONDS.labels("graph").time():
-            self._commits.store(step, step.changes.as_of - self._window_s)
+            self._commits.store(step)
         stored.set()
         _measure(step, appended_ms)
         if earlier:

@@ -83,7 +83,7 @@ class Session:
         tick_s = settings.tick_s if settings.as_of is None else None
         self._commits = Commits(seat.database, team, roster.epoch, model, tick_s)
         self._updates = Updates(seat.broker, seat.updates, {shard.number: shard.audited for shard in shards})
-        self._committer = Committer(self._commits, self._updates, seat.membership, self._model.window_s)
+        self._committer = Committer(self._commits, self._updates, seat.membership)
         self._marks = (Mark(roster.epoch, step) for step in count())
         self._watched = self._audited = time.monotonic()
         self._heard = self._watched
