@@ -15,6 +15,8 @@ from ingest.broker import TIMEOUT_MS, Broker, Offsets
 from ingest.publisher import Publisher
 
 PROBE_S = 2
+GATHER_S = 0.06
+"""The least time between batches. Each costs Kafka a write to disk for every shard, however small it is."""
 
 LAG = Gauge("contagraph_lag_records", "Records in this process's partitions that it has yet to handle.")
 REFUSED = Counter("contagraph_refused", "Records sent to dead-letters.", ["reason"])
@@ -40,13 +42,15 @@ def consume(
     """Yield records by topic until the service stops. Asking for more commits those yielded before."""
     consumer = broker.consumer(service.name, names, **options)
     committed: Offsets = {}
-    probed = 0.0
+    probed = polled = 0.0
     try:
         while service.running():
+            time.sleep(max(0, polled + GATHER_S - time.monotonic()))
             by_topic: dict[str, list[Any]] = {}
             for partition, records in consumer.poll(timeout_ms=200).items():
                 by_topic.setdefault(broker.plain(partition), []).extend(records)
             if by_topic:
+                polled = time.monotonic()
                 yield by_topic
             if not in_group(consumer):
                 broker.partitions(*names)  # Polling is silent when the broker is down. This is not.

@@ -65,7 +65,7 @@ class Staircases:
     def withdraw(self, offers: Records, encounters: Rows) -> tuple[Numbers, Records, Records]:
         """Drop the steps that these offers made.
 
-        Returns who lost one, the links over which they may be offered another, and the offers that fall in turn.
+        Returns who lost one, the links that may bring them another, and the offers that fall in turn.
         """
         untils = np.full(len(offers), ALWAYS, np.int64)
         passing.withdraw(self.rows.cells, self.rows.spans, offers, untils)

@@ -1,24 +1,13 @@
 """What a worker reads from Kafka: its shards' events, and its peers' parcels."""
 
-from collections import deque
-from typing import NamedTuple
-
 from kafka import TopicPartition
 
 from contagraph.errors import ContagraphError
+from contagraph.services.worker.backlog import Backlog, Batch, Record
 from ingest import shards, topics
 from ingest.broker import Broker
 from ingest.frames import NewerRecordError
 from ingest.mailbox import Mailbox
-from propagation.events import Events
-
-
-class Batch(NamedTuple):
-    events: Events
-    offsets: dict[int, int]
-    """For each shard, the record after these events."""
-    appended_ms: int | None
-    """When the broker took the oldest of them."""
 
 
 class Feed:
@@ -29,9 +18,7 @@ class Feed:
         self._step_events = step_events
         self._inbox = TopicPartition(broker.topic(topics.PARCELS), own_shards[0])
         self.partitions = [TopicPartition(broker.topic(topics.SHARDS), shard) for shard in own_shards]
-        self._backlog: deque[tuple[int, int, Events, int]] = deque()
-        self._waiting = 0
-        self._offsets: dict[int, int] = {}
+        self.backlog = Backlog({}, step_events)
         inbox_end = broker.end_offsets([self._inbox])[self._inbox]
         self._consumer = broker.consumer(max_poll_records=64, fetch_max_wait_ms=100)
         self._consumer.assign([self._inbox, *self.partitions])
@@ -40,14 +27,13 @@ class Feed:
 
     def begin(self, epoch: int, offsets: dict[int, int]) -> None:
         self.mailbox.begin(epoch)
-        self._backlog.clear()
-        self._waiting, self._offsets = 0, dict(offsets)
+        self.backlog = Backlog(offsets, self._step_events)
         for partition in self.partitions:
             self._consumer.seek(partition, offsets[partition.partition])
 
     def poll(self, timeout_ms: int) -> bool:
         """Returns whether anything came. Events are left in Kafka while a whole step's worth is waiting."""
-        (self._consumer.pause if self.full else self._consumer.resume)(*self.partitions)
+        (self._consumer.pause if self.backlog.full else self._consumer.resume)(*self.partitions)
         polled = self._consumer.poll(timeout_ms=timeout_ms)
         for record in polled.pop(self._inbox, ()):
             self.mailbox.put(record.value)
@@ -56,30 +42,18 @@ class Feed:
                 events, appended_ms = shards.decode(record.value)
             except NewerRecordError as error:
                 raise ContagraphError(str(error)) from None
-            self._backlog.append((record.partition, record.offset + 1, events, appended_ms))
-            self._waiting += len(events)
+            self.backlog.add(Record(record.partition, record.offset, events, appended_ms))
         return bool(polled)
-
-    @property
-    def full(self) -> bool:
-        return self._waiting >= self._step_events
 
     @property
     def calling(self) -> bool:
         """Whether there are events to take, or a peer has begun a step."""
-        return bool(self._backlog) or self.mailbox.called()
+        return bool(self.backlog) or self.mailbox.called()
 
     def take(self) -> Batch:
-        while not self.full and self.poll(0):
+        while not self.backlog.full and self.poll(0):
             pass
-        parts, times, taken = [], [], 0
-        while self._backlog and taken < self._step_events:
-            shard, self._offsets[shard], events, appended_ms = self._backlog.popleft()
-            parts.append(events)
-            times.append(appended_ms)
-            taken += len(events)
-        self._waiting -= taken
-        return Batch(Events.join(parts), dict(self._offsets), min(times, default=None))
+        return self.backlog.take()
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=2000)

@@ -15,9 +15,10 @@ from contagraph.services.consuming import LAG
 from contagraph.services.health import STUCK_S
 from contagraph.services.memory import give_back
 from contagraph.services.running import Service
+from contagraph.services.worker.backlog import Batch
 from contagraph.services.worker.clock import Clock
 from contagraph.services.worker.committer import STEP_SECONDS, Committer
-from contagraph.services.worker.feed import Batch, Feed
+from contagraph.services.worker.feed import Feed
 from contagraph.services.worker.membership import Hand, Membership
 from contagraph.services.worker.updates import Updates, by_shard
 from ingest import topics
@@ -107,14 +108,17 @@ class Session:
                 self._watch()
                 if self._step_is_due():
                     self._step(self._feed.take(), [])
-                elif not self._feed.poll(timeout_ms=50):
+                elif not self._feed.poll(timeout_ms=0 if self._feed.calling else 50):
                     self._audit(after_s=WATCH_S)
                 self._audit(after_s=AUDIT_S)
             self._wait(self._committer.idle)
 
     def _step_is_due(self) -> bool:
         """While Neo4j is busy, events gather until they fill a step: large steps cost less for each event."""
-        if not self._feed.full and not self._committer.has_room(0.005 if self._feed.calling else 0):
+        backlog = self._feed.backlog
+        if backlog.full or backlog.overtaken:
+            return True
+        if not self._committer.has_room(0.05 if self._feed.calling else 0):
             return False
         return self._feed.calling or self._now() > self._engine.as_of or bool(self._commits.leaving)
 
