@@ -5,15 +5,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from multiprocessing import get_context
 
 import numpy as np
+from confluent_kafka import Producer
 
 from benchmarks import shapes
 from benchmarks.measuring import bound, spread
 from benchmarks.pipeline import produce, through_pipeline
-from contagraph.connections import open_broker
 from contagraph.settings import Settings
 from contagraph.status import wait_until_settled
 from ingest.publisher import Publisher
@@ -26,58 +27,82 @@ TIMEOUT_S = 120
 
 
 def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
-    """The peak is measured first. Each probe is a household of two, made beforehand."""
+    """The peak is measured first. Each test is of someone in a household of two, made beforehand."""
     size, now = 100_000 if small else 1_000_000, int(time.time())
     town = shapes.make("heavy-tailed", size // 10, size, size // 100, now, seed, span=14 * DAY - 3 * 3600)
-    cases = np.arange(0, 4 * PROBES, 2, dtype=np.int32)
+    cases = np.arange(0, 2 * PROBES * (runs + 1), 2, dtype=np.int32)
     start = np.full(len(cases), now - 3600)
-    homes = Events([f"probe-{n}" for n in range(4 * PROBES)], Contacts(cases, cases + 1, start, start + 1200))
+    homes = Events(
+        [f"probe-{n}" for n in range(2 * len(cases))], Contacts(cases, cases + 1, start, start + 1200)
+    )
     with System(settings, shards=Settings.shards, tick_s=5) as system:
         peak = len(town) / through_pipeline(system, town)
         produce(system, homes)
-        tenth = under_load(system, size // 10, peak / 10, seed + 1, first=0)
-        half = under_load(system, size // 10, peak / 2, seed + 2, first=PROBES)
+        loaded = partial(under_load, system, size // 10, seed)
+        tenth = [loaded(peak / 10, send_test, 0)]
+        half = [loaded(peak / 2, send_test, 1 + n) for n in range(runs)]
+        contacts = [loaded(peak / 2, send_contact, 1 + runs)]
         for service in system.services:
             service.stop()
-        bare = np.percentile(bare_round_trips(system), 99)
-    for name, rate, delays, most in (("half", peak / 2, half, 0.5), ("a tenth", peak / 10, tenth, None)):
-        what = f"Test to risk at {name} of the peak, {rate:,.0f} events a second"
-        bound(f"{what}, median", [np.median(delays)], None)
-        bound(f"{what}, p99", [np.percentile(delays, 99)], most, "s", f"bare, no load: {spread([bare])}")
+        bare = f"bare, no load: {spread([np.percentile(bare_round_trips(system), 99)])}"
+    for what, rate, delays, most in (
+        ("Test to risk at half", peak / 2, half, 0.5),
+        ("Test to risk at a tenth", peak / 10, tenth, None),
+        ("Contact to risk at half", peak / 2, contacts, None),
+    ):
+        what = f"{what} of the peak, {rate:,.0f} events a second"
+        bound(f"{what}, median", np.median(delays, axis=1).tolist(), None)
+        bound("The same, p99", np.percentile(delays, 99, axis=1).tolist(), most, "s", bare)
 
 
-def under_load(system: System, people: int, rate: float, seed: int, first: int) -> list[float]:
+def under_load(
+    system: System, people: int, seed: int, rate: float, send: Callable[[Publisher, int], None], turn: int
+) -> list[float]:
     wait_until_settled(system.settings)
     context = get_context("spawn")
     flowing = context.Event()
-    load = context.Process(target=stream, args=(system.settings, people, rate, seed, flowing))
+    load = context.Process(target=stream, args=(system.settings, people, rate, seed + 1 + turn, flowing))
     load.start()
     flowing.wait()
     with system.broker.publisher(linger_ms=0) as publisher:
-        delays = probe(system, lambda n: send_test(publisher, "tests", n), 0.8, first)
+        delays = probe(system, partial(send, publisher), 0.8, turn * PROBES)
     load.join()
     return delays
 
 
-def send_test(publisher: Publisher, topic: str, n: int) -> None:
+def send_test(publisher: Publisher, n: int, topic: str = "tests") -> None:
     test = {"type": "test", "user": f"probe-{2 * n}", "time": int(time.time()), "result": "positive"}
     publisher.send(topic, json.dumps(test).encode())
 
 
+def send_contact(publisher: Publisher, n: int) -> None:
+    """Someone new meets one of the first cases."""
+    pair = {"user_a": f"probe-{2 * (n % PROBES)}", "user_b": f"probe-{2 * n + 1}"}
+    contact = {"type": "contact", **pair, "start": int(time.time()) - 1200, "duration_s": 1200}
+    publisher.send("contacts", json.dumps(contact).encode())
+
+
 def stream(settings: Settings, people: int, rate: float, seed: int, flowing: threading.Event) -> None:
-    """New contacts, and 1% reports, at a steady rate until just after the last probe."""
+    """New contacts, and 1% reports, at a steady rate until just after the last probe.
+
+    The load shares the machine with what it measures, so it uses a client that costs a tenth of kafka-python.
+    """
     count = int(rate * (PROBES * GAP_S + 1))
     events = shapes.make("heavy-tailed", people, count, count // 100, int(time.time()) + 7000, seed, span=60)
     records = list(shapes.records(events))
-    mixed = (records[i] for i in np.random.default_rng(seed).permutation(len(records)))
-    with open_broker(settings) as broker, broker.publisher() as publisher:
-        flowing.set()
-        began, sent = time.monotonic(), 0
-        while some := list(islice(mixed, 200)):
-            for topic, value in some:
-                publisher.send(topic, value)
-            sent += len(some)
-            time.sleep(max(0, began + sent / rate - time.monotonic()))
+    mixed = iter([records[i] for i in np.random.default_rng(seed).permutation(len(records))])
+    producer = Producer(
+        {"bootstrap.servers": settings.kafka, "linger.ms": 20, "sticky.partitioning.linger.ms": 40}
+    )
+    flowing.set()
+    began, sent = time.monotonic(), 0
+    while some := list(islice(mixed, 200)):
+        for topic, value in some:
+            producer.produce(settings.topic_prefix + topic, value)
+        sent += len(some)
+        producer.poll(0)
+        time.sleep(max(0, began + sent / rate - time.monotonic()))
+    assert producer.flush(TIMEOUT_S) == 0
 
 
 def probe(system: System, send: Callable[[int], None], risk: float, first: int = 0) -> list[float]:
@@ -106,7 +131,7 @@ def bare_round_trips(system: System) -> list[float]:
         consumer.assign([partition])
 
         def send(n: int) -> None:
-            send_test(publisher, "alerts", n)
+            send_test(publisher, n, "alerts")
             while not consumer.poll(timeout_ms=100):
                 pass
             system.database.write("MATCH (p:Person {id: $id}) SET p.risk = 0.5", id=f"probe-{2 * n + 1}")

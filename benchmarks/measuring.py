@@ -43,9 +43,9 @@ def compare(
     """Print ours beside a baseline. The target is to be `faster` times as fast, or `within` times as much."""
     ratio = median(ours) / median(baseline)
     if faster is not None:
-        verdict = f"{1 / ratio:.3g}× the speed | ≥ {faster:g}× | {_met(1 / ratio >= faster)}"
+        verdict = f"{_figure(1 / ratio)}× the speed | ≥ {faster:g}× | {_met(1 / ratio >= faster)}"
     else:
-        verdict = f"{ratio:.3g}× | " + (f"≤ {within:g}× | {_met(ratio <= within)}" if within else " | ")
+        verdict = f"{_figure(ratio)}× | " + (f"≤ {within:g}× | {_met(ratio <= within)}" if within else " | ")
     print(f"| {what} | {spread(ours, unit)} | {name}: {spread(baseline, unit)} | {verdict} |", flush=True)
 
 
@@ -53,6 +53,10 @@ def bound(what: str, ours: Sequence[float], most: float | None, unit: str = "s",
     """Print a figure whose target, if any, is absolute."""
     verdict = f"≤ {spread([most], unit)} | {_met(median(ours) <= most)}" if most else " | "
     print(f"| {what} | {spread(ours, unit)} | {baseline} | | {verdict} |", flush=True)
+
+
+def _figure(ratio: float) -> str:
+    return f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
 
 
 def _met(met: bool) -> str:
