@@ -108,6 +108,7 @@ def spread(
     encounters: Records,
     rows: Numbers,
     factors: Factors,
+    reached: Numbers,
     seeds: Records,
     queue: Records,
     place: Cursor,
@@ -117,6 +118,9 @@ def spread(
     `seeds` fall in value. So does `queue`, since every hop multiplies by one factor; taking the higher of
     their heads therefore settles each step once, with no heap. False means that `steps` or `queue` is full:
     grow it and call again, with the same `place` (next seed, head and tail of the queue).
+
+    `reached` is the time of the last offer that each person had from here. What follows is no higher, so
+    unless it is earlier it is hidden, and their staircase need not be read.
     """
     transmission, smallest = factors
     while place[0] < len(seeds) or place[1] < place[2]:
@@ -130,14 +134,16 @@ def spread(
             until = _until(steps, spans, person, at)
             for i in range(rows[person, FIRST], rows[person, FIRST] + rows[person, COUNT]):
                 link = encounters[i]
-                if link["close"] & _passes(link, time, until):
+                other, since = link["other"], max(time, link["start"])
+                if link["close"] & _passes(link, time, until) & (since < reached[other]):
                     if place[2] == len(queue):
                         return False
-                    outcome = _hold(steps, spans, used, link["other"], max(time, link["start"]), value)
+                    outcome = _hold(steps, spans, used, other, since, value)
                     if outcome == FULL:
                         return False
+                    reached[other] = since
                     if outcome == HELD:
-                        _put(queue[place[2]], link["other"], max(time, link["start"]), value)
+                        _put(queue[place[2]], other, since, value)
                         place[2] += 1
         place[1 if queued else 0] += 1
     return True

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from propagation.model import Model
 from propagation.risk import passing
-from propagation.risk.records import ALWAYS, LINK, OFFER, STEP, Numbers, Records, records, widened
+from propagation.risk.records import ALWAYS, LINK, NEVER, OFFER, STEP, Numbers, Records, records, widened
 from propagation.risk.rows import COUNT, FIRST, Rows
 
 
@@ -49,8 +49,9 @@ class Staircases:
         seeds = self.hold(offers)
         seeds = seeds[np.argsort(-seeds["value"])]
         queue, place = np.empty(4 * len(seeds) + 1024, OFFER), np.zeros(3, np.int64)
+        reached = np.full(len(self.rows.spans), NEVER, np.int32)
         while not passing.spread(
-            *self.rows.arrays, encounters.cells, encounters.spans, self._factors, seeds, queue, place
+            *self.rows.arrays, encounters.cells, encounters.spans, self._factors, reached, seeds, queue, place
         ):
             if place[2] == len(queue):
                 queue = widened(queue, 2 * len(queue), np.zeros((), OFFER))
