@@ -8,6 +8,7 @@ import click
 
 from contagraph import commands
 from contagraph.errors import ContagraphError
+from contagraph.services.memory import collect_seldom
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -25,6 +26,7 @@ for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
 
 
 def main() -> None:
+    collect_seldom()
     try:
         cli(prog_name="contagraph")
     except ContagraphError as error:

@@ -94,21 +94,15 @@ def _plain(cells: pl.Series, pattern: str, value: pl.Expr) -> Values:
 def _distinct(cells: pl.Series, seed: int = 0) -> tuple[pl.Series, NDArray[np.int32]]:
     """The distinct cells, and each cell's place among them. A blank counts as "", which no reader takes.
 
-    Sorting hashes that carry their row in the low bits is several times quicker than a hash table. Cells
-    that differ from the first of their hash go round again, so the result is exact.
+    One cell stands for each slot of a table of hashes. Cells that differ from theirs go round again, so the
+    result is exact. This is several times quicker than polars' own `unique`.
     """
-    cells, bits = cells.fill_null(""), np.uint64(len(cells).bit_length())
-    keys = cells.hash(seed).to_numpy() >> bits
-    keys <<= bits
-    keys |= np.arange(len(cells), dtype=np.uint32)
-    keys.sort()
-    rows = keys.astype(np.uint32) & np.uint32((1 << int(bits)) - 1)
-    keys >>= bits
-    first = np.ones(len(cells), np.bool_)
-    first[1:] = keys[1:] != keys[:-1]
-    codes = np.empty(len(cells), np.int32)
-    codes[rows] = np.cumsum(first, dtype=np.int32) - 1
-    texts = cells.gather(rows[first])
+    cells, bits = cells.fill_null(""), max(len(cells).bit_length() - 2, 1)
+    slots = (cells.hash(seed).to_numpy() >> np.uint64(64 - bits)).view(np.int64)
+    rows = np.full(1 << bits, -1, np.int32)
+    rows[slots] = np.arange(len(cells), dtype=np.int32)
+    texts = cells.gather(rows[rows >= 0])
+    codes = (np.cumsum(rows >= 0, dtype=np.int32) - 1)[slots]
     if (clashes := texts.gather(codes.view(np.uint32)) != cells).any():
         more, places = _distinct(cells.filter(clashes), seed + 1)
         codes[clashes.to_numpy()] = len(texts) + places

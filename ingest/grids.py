@@ -9,6 +9,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ingest.cells import cell_text, key_of
@@ -51,9 +52,9 @@ def text_grid(name: str, data: bytes, known: Collection[str]) -> Grid:
         next(reader)
     start = len("".join(lines[: reader.line_num]).encode())
     # A short row is filled up to the header's width, so a small file could take any amount of memory.
-    height = max(data.count(b"\n", start), data.count(b"\r", start))
-    check_cells(name, height, len(headers), max(MAX_SHEET_CELLS, 2 * len(data)))
-    body, overlong = _regular(data, start, separator, len(headers)), list[int]()
+    feeds, returns = _count(data, b"\n", start), _count(data, b"\r", start)
+    check_cells(name, max(feeds, returns), len(headers), max(MAX_SHEET_CELLS, 2 * len(data)))
+    body, overlong = _regular(data, start, separator, len(headers), feeds), list[int]()
     tidy = False
     if body is None:
         body, overlong = _columns(_rows(name, data[start:], separator, index + 2), len(headers))
@@ -109,7 +110,13 @@ def _header_index(name: str, rows: list[list[str]], known: Collection[str]) -> i
     return next(i for i, fit in enumerate(fits) if fit[1] >= max(filled - 1, min(filled, 2)))
 
 
-def _regular(data: bytes, start: int, separator: str, width: int) -> pl.DataFrame | None:
+def _count(data: bytes, mark: bytes, start: int) -> int:
+    """As `bytes.count`, several times as fast."""
+    text, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(int(np.count_nonzero(text[i : i + step] == ord(mark))) for i in range(start, len(text), step))
+
+
+def _regular(data: bytes, start: int, separator: str, width: int, feeds: int) -> pl.DataFrame | None:
     """The cells below `start`, quickly, if each line is one row and none is too long, as is usual."""
     quotes = data.find(b'"', start) >= 0
     lone_returns = b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
@@ -120,7 +127,7 @@ def _regular(data: bytes, start: int, separator: str, width: int) -> pl.DataFram
         body = pl.read_csv(data, skip_lines=above, has_header=False, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
-    joined = quotes and body.height != data.count(b"\n", start) + (not data.endswith(b"\n"))
+    joined = quotes and body.height != feeds + (not data.endswith(b"\n"))
     return None if start == len(data) or body.width != width or joined else body
 
 

@@ -104,6 +104,9 @@ class ReportEvent(Event):
             raise Refused("bad_time", f"onset {to_text(self.onset)} is {far}. Check the year.")
         return self
 
+    def latest(self) -> int:
+        return max(self.time, self.onset or 0)
+
     @abstractmethod
     def report(self) -> Report: ...
 

@@ -1,15 +1,13 @@
 """A table's rows as events."""
 
-import re
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ingest.accepted import Accepted
-from ingest.cells import ABSENT, key_of, read_id, read_time
+from ingest.cells import ABSENT
 from ingest.columns import id_columns, number_column, time_column
 from ingest.findings import EXPLAINED_ROWS, BadRows, Findings
 from ingest.models import Event
@@ -17,9 +15,8 @@ from ingest.parsing import MODELS, Rules, parse_fields
 from ingest.refusals import MAX_AHEAD_S, Refusal, Refused, quoted
 from ingest.table_types import NEEDED, by_type, has_type_column
 from ingest.tables import FAULT, ROW, Table
-from propagation.events import LAB_PREFIX, Contacts
-
-SEXES = {"f": "female", "m": "male", "unknown": None}
+from ingest.values import column_values
+from propagation.events import Contacts
 
 
 def table_events(table: Table, kind: str | None, now: int, rules: Rules, used: set[str]) -> Findings:
@@ -31,9 +28,9 @@ def table_events(table: Table, kind: str | None, now: int, rules: Rules, used: s
         fields = [key for key in fields if key != "type"]
         contacts, rest = _contacts(rows, now, rules) if name == "contact" else (Accepted(), rows)
         # The columns take every good contact, so what they leave needs only its reason.
-        checked = rest.frame.head(EXPLAINED_ROWS) if name == "contact" else rest.frame
-        events, refusals = _one_by_one(rest, checked.select(ROW, FAULT, *fields), name, now, rules)
-        bad = [refusal.index for refusal in refusals] + rest.frame[ROW][checked.height :].to_list()
+        checked = replace(rest, frame=rest.frame.head(EXPLAINED_ROWS)) if name == "contact" else rest
+        events, refusals = _one_by_one(checked, fields, name, now, rules)
+        bad = [refusal.index for refusal in refusals] + rest.frame[ROW][len(checked) :].to_list()
         accepted = Accepted.join([contacts, Accepted.of(events)])
         parts.append(Findings(accepted, [BadRows(table.name, bad, refusals)] if bad else []))
     found = Findings.join(parts)
@@ -63,65 +60,32 @@ def _contacts(table: Table, now: int, rules: Rules) -> tuple[Accepted, Table]:
 
 
 def _one_by_one(
-    table: Table, rows: pl.DataFrame, kind: str, now: int, rules: Rules
+    table: Table, keys: list[str], kind: str, now: int, rules: Rules
 ) -> tuple[list[Event], list[Refusal]]:
-    readers = {key: _reader(table, key) for key in rows.columns[2:]}
+    columns = [column_values(table, key) for key in keys]
     events, refusals = [], []
-    for position, (row, fault, *cells) in enumerate(rows.iter_rows()):
+    for position, (row, fault, *values) in enumerate(
+        zip(table.rows, table.frame[FAULT].to_list(), *columns, strict=True)
+    ):
         try:
             if fault:
                 raise Refused("bad_field", fault)
             if not kind:
                 given = quoted(table.frame["type"][position] or "")
                 raise Refused("unknown_type", f"type {given} is not one of {', '.join(NEEDED)}.")
-            events.append(parse_fields(_fields(kind, readers, cells), now, rules))
+            events.append(parse_fields(_fields(kind, keys, values), now, rules))
         except Refused as refused:
             refusals.append(Refusal(row, refused.code, refused.reason))
     return events, refusals
 
 
-def _fields(kind: str, readers: dict[str, Callable[[str], Any]], cells: list[str | None]) -> dict[str, Any]:
+def _fields(kind: str, keys: list[str], values: list[Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {"type": kind}
-    for (key, read), text in zip(readers.items(), cells, strict=True):
-        if text and not (key == "end" and fields.get("duration_s") is not None):
-            try:
-                fields[key] = read(text)
-            except Refused as refused:
-                raise Refused(refused.code, f"{key} {refused.reason}") from None
-    if "symptoms" in readers and fields.get("risk") is None:
+    for key, value in zip(keys, values, strict=True):
+        if value is not None and not (key == "end" and "duration_s" in fields):
+            if type(value) is Refused:
+                raise Refused(value.code, value.reason)
+            fields[key] = value
+    if "symptoms" in keys and "risk" not in fields:
         fields.setdefault("symptoms", [])
     return fields
-
-
-def _reader(table: Table, key: str) -> Callable[[str], Any]:
-    """From a cell to the value that JSON would hold."""
-    if key == "result":
-        return str
-    if key == "id":
-        return lambda text: text if text.startswith(LAB_PREFIX) else read_id(text)
-    if key.startswith("user"):
-        return read_id
-    read: Callable[[str], Any]
-    if key == "sex":
-        read = _sex
-    elif key == "symptoms":
-        read = _symptoms
-    elif key in ("start", "end", "time", "onset"):
-        read = partial(read_time, spelling=table.spelling, bare_date=key in ("time", "onset"))
-    else:
-        read = partial(_whole_if_it_is, table.number_reader(key))
-    return lambda text: None if text.lower() in ABSENT else read(text)
-
-
-def _sex(text: str) -> str | None:
-    return SEXES.get(text.lower(), text)
-
-
-def _symptoms(text: str) -> list[str]:
-    names = (key_of(part) or part.strip("[] ") for part in re.split(r"[;,|\n]", text))
-    return [name for name in names if name not in ("", "none")]
-
-
-def _whole_if_it_is(read: Callable[[str], float], text: str) -> float:
-    number = read(text)
-    return int(number) if number.is_integer() else number

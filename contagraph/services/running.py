@@ -10,7 +10,6 @@ from prometheus_client import Counter
 from contagraph.errors import ContagraphError, OutageError
 from contagraph.services.health import Health, serving
 from contagraph.services.logs import describe, log, silence_libraries
-from contagraph.services.memory import collect_seldom
 from contagraph.settings import Settings
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 8
@@ -65,7 +64,6 @@ def run_service(name: str, settings: Settings, work: Callable[[Service], None]) 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     silence_libraries()
-    collect_seldom()
     with serving(service.health, settings.listen, settings.metrics_port) as port:
         service.log("started", metrics_port=port)
         while service.running():
