@@ -78,61 +78,56 @@ def sort_rows(cells: Records, bounds: Bounds, keys: Bounds, spare: Records) -> N
 
 
 @inlined
-def _join(old: Records, new: Records, person: int, erased: Numbers, window_start: int, out: Records) -> int:
-    """Merge two sorted rows into `out`, less what has expired or is erased. Returns the length."""
+def _join(old: Records, new: Records, erased_until: int, window_start: int, out: Records) -> int:
+    """Merge a pair's encounters and contacts into `out`, less what has expired or is erased."""
     i = j = count = 0
     while i < len(old) or j < len(new):
-        if j == len(new) or (i < len(old) and _order(old[i]) <= _order(new[j])):
+        if j == len(new) or (i < len(old) and old[i]["start"] <= new[j]["start"]):
             contact = old[i]
             i += 1
         else:
             contact = new[j]
             j += 1
-        other, end = contact["other"], contact["end"]
-        start = max(contact["start"], erased[person], erased[other])
+        start, end = max(contact["start"], erased_until), contact["end"]
         if end <= max(start, window_start):
             continue
-        if count and out[count - 1]["other"] == other and start <= out[count - 1]["end"]:
+        if count and start <= out[count - 1]["end"]:
             out[count - 1]["end"] = max(out[count - 1]["end"], end)
         else:
-            _set(out[count], other, start, end, False)
+            _set(out[count], contact["other"], start, end, False)
             count += 1
     return count
 
 
 @inlined
-def _mark_close(row: Records, window_start: int, close_s: int, span_s: int) -> int:
+def _mark_close(pair: Records, window_start: int, close_s: int, span_s: int) -> int:
     """Returns a window start up to which no encounter is first cut, ends, or stops being close.
 
-    `together` is the pair's time in `row[first : i + 1]`, the encounters that reach into the span.
+    `together` is the time in `pair[first : i + 1]`, the encounters that reach into the span.
     """
     first, together, steady = 0, 0, NEVER
-    for i in range(len(row)):
-        if row[i]["other"] != row[first]["other"]:
-            first, together = i, 0
-        together += row[i]["end"] - row[i]["start"]
-        since = max(row[i]["end"] - span_s if span_s else row[i]["start"], window_start)
-        while row[first]["end"] <= since:
-            together -= row[first]["end"] - row[first]["start"]
+    for i in range(len(pair)):
+        start, end = pair[i]["start"], pair[i]["end"]
+        together += end - start
+        since = max(end - span_s if span_s else start, window_start)
+        while pair[first]["end"] <= since:
+            together -= pair[first]["end"] - pair[first]["start"]
             first += 1
-        since = max(since, row[first]["start"])
-        surplus = together - (since - row[first]["start"]) - close_s
-        row[i]["close"] = surplus >= 0
-        steady = min(steady, row[i]["start"] if row[i]["start"] >= window_start else row[i]["end"] - 1)
+        since = max(since, pair[first]["start"])
+        surplus = together - (since - pair[first]["start"]) - close_s
+        pair[i]["close"] = surplus >= 0
+        steady = min(steady, start if start >= window_start else end - 1)
         steady = min(steady, since + surplus if surplus >= 0 else NEVER)
     return steady
 
 
 @inlined
 def _compare(old: Records, new: Records, person: int, move: Move, changes: Records, count: int) -> int:
-    """Append to `changes` what differs between two rows, and the encounters that the window first cuts."""
+    """Append to `changes` what differs in a pair's encounters, and any that the window first cuts."""
     i = j = 0
     while i < len(old) or j < len(new):
-        gone, born = j == len(new), i == len(old)
-        if not gone and not born:
-            same_pair = old[i]["other"] == new[j]["other"]
-            gone = old[i]["end"] < new[j]["start"] if same_pair else old[i]["other"] < new[j]["other"]
-            born = new[j]["end"] < old[i]["start"] if same_pair else new[j]["other"] < old[i]["other"]
+        gone = j == len(new) or (i < len(old) and old[i]["end"] < new[j]["start"])
+        born = i == len(old) or (j < len(new) and new[j]["end"] < old[i]["start"])
         other = new[j]["other"] if born else old[i]["other"]
         before, after = changes[count]["before"], changes[count]["after"]
         _set(before, other, ALWAYS, ALWAYS, False)
@@ -148,6 +143,51 @@ def _compare(old: Records, new: Records, person: int, move: Move, changes: Recor
             changes[count]["person"] = person
             count += 1
     return count
+
+
+@inlined
+def _past(row: Records, i: int, other: int) -> int:
+    while i < len(row) and row[i]["other"] == other:
+        i += 1
+    return i
+
+
+@inlined
+def _join_row(
+    old: Records,
+    new: Records,
+    person: int,
+    erased: Numbers,
+    move: Move,
+    closeness: tuple[int, int],
+    out: Records,
+    changes: Records,
+    count: int,
+) -> tuple[int, int, int]:
+    """Returns the length of the row in `out`, how long it is steady, and the new `count` of changes.
+
+    A pair with no new contact, and no encounter before the window's start, stays as it is. So an erasure
+    must bring its person's encounters as contacts. The first step trusts nothing that was restored.
+    """
+    window_start, (close_s, span_s) = move[1], closeness
+    i, j, length, steady = 0, 0, 0, NEVER
+    while i < len(old) or j < len(new):
+        met = new[j]["other"] if j < len(new) else NEVER
+        while (
+            move[0] != ALWAYS and i < len(old) and old[i]["other"] < met and old[i]["start"] >= window_start
+        ):
+            out[length], steady = old[i], min(steady, old[i]["start"])
+            i, length = i + 1, length + 1
+        other = min(old[i]["other"], met) if i < len(old) else met
+        if other != NEVER:
+            was, added = old[i : _past(old, i, other)], new[j : _past(new, j, other)]
+            joined = _join(was, added, max(erased[person], erased[other]), window_start, out[length:])
+            pair = out[length : length + joined]
+            steady = min(steady, _mark_close(pair, window_start, close_s, span_s))
+            if len(changes):
+                count = _compare(was, pair, person, move, changes, count)
+            i, j, length = i + len(was), j + len(added), length + joined
+    return length, steady, count
 
 
 @inlined
@@ -175,7 +215,7 @@ def join_rows(
     steady: Numbers,
     people: Numbers,
     bounds: Bounds,
-    new: Records,
+    contacts: Records,
     erased: Numbers,
     move: Move,
     closeness: tuple[int, int],
@@ -183,13 +223,12 @@ def join_rows(
     changes: Records,
 ) -> int:
     """Bring these people's rows up to date. Returns the number of `changes`, if given room for any."""
-    window_start, (close_s, span_s) = move[1], closeness
     count = 0
-    for i, person in enumerate(people):
+    for n, person in enumerate(people):
         old = cells[spans[person, FIRST] : spans[person, FIRST] + spans[person, COUNT]]
-        row = spare[: _join(old, new[bounds[i] : bounds[i + 1]], person, erased, window_start, spare)]
-        steady[person] = _mark_close(row, window_start, close_s, span_s)
-        if len(changes):
-            count = _compare(old, row, person, move, changes, count)
-        _store(cells, spans, used, person, row)
+        new = contacts[bounds[n] : bounds[n + 1]]
+        length, steady[person], count = _join_row(
+            old, new, person, erased, move, closeness, spare, changes, count
+        )
+        _store(cells, spans, used, person, spare[:length])
     return count
