@@ -1,6 +1,8 @@
 """The figures of the risk model. docs/model.md defines what each one does."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -26,6 +28,13 @@ class Model:
             raise ValueError(f"transmission must be at least 0 and below 1, not {self.transmission}.")
         if not 0 < self.smallest_risk <= 1:
             raise ValueError(f"smallest_risk must be above 0 and at most 1, not {self.smallest_risk}.")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
 
 
 PRESETS = {"default": Model(), "paper": Model(close_span_s=0, look_back_s=0)}

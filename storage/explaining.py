@@ -1,6 +1,5 @@
 """The chain behind a stored risk, read a neighbourhood at a time."""
 
-import json
 import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -66,7 +65,7 @@ class StoredNeighbourhoods:
 
 def read_clock(database: Database) -> tuple[Model, int] | None:
     """The workers' model and clock. None until they have stored a step."""
-    return next(((Model(**json.loads(model)), as_of) for _, as_of, model in database.read(STORE)), None)
+    return next(((Model.from_json(model), as_of) for _, as_of, model in database.read(STORE)), None)
 
 
 def read_explanation(database: Database, user: str) -> Explained | None:
@@ -79,7 +78,7 @@ def read_explanation(database: Database, user: str) -> Explained | None:
     def search(tx: Transaction) -> Explained | None:
         if not (store := tx.run(STORE).single()):
             return None
-        model = Model(**json.loads(store[2]))
+        model = Model.from_json(store[2])
         found = explain(StoredNeighbourhoods(tx), user, model)
         if tx.run(STORE).single() != store:
             raise NoChainError

@@ -1,6 +1,5 @@
 """`verify`."""
 
-import json
 import sys
 
 import click
@@ -30,7 +29,7 @@ def verify(settings: Settings, form: str | None) -> None:
         if not roster or not roster.model:
             raise ContagraphError("No worker has written to this store yet, so there is nothing to verify.")
         graph = read_graph(database, still=True)
-    wrong = differences(graph, Model(**json.loads(roster.model)))
+    wrong = differences(graph, Model.from_json(roster.model))
     print_table({name: [getattr(row, name) for row in wrong] for name in Difference._fields}, form)
     checked = counted(len(graph.people), "risk")
     say(

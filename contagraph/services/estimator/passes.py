@@ -1,6 +1,5 @@
 """The active estimator's passes: wait for the backlog, read the graph, write probabilities, review alerts."""
 
-import json
 import time
 from collections.abc import Callable
 from datetime import UTC
@@ -120,6 +119,6 @@ class Estimator:
     def _policy(self) -> Policy:
         """The window is the workers', whatever this process was started with."""
         settings, roster = self._settings, read_roster(self._database)
-        model = Model(**json.loads(roster.model)) if roster and roster.model else settings.risk_model()
+        model = Model.from_json(roster.model) if roster and roster.model else settings.risk_model()
         zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         return Policy(model, settings.alert_probability, settings.alert_risk, zone)

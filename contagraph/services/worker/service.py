@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from uuid import uuid4
 
 from contagraph.connections import open_broker, open_database
@@ -63,7 +63,7 @@ def _play(seat: Seat) -> None:
     """Run a session for each epoch in which this worker holds this hand."""
     service, broker, database = seat.service, seat.broker, seat.database
     settings, model = service.settings, service.settings.risk_model()
-    mine = Claim(uuid4().hex, seat.hand.generation, json.dumps(asdict(model)), seat.hand.shards)
+    mine = Claim(uuid4().hex, seat.hand.generation, model.to_json(), seat.hand.shards)
     spent_epoch = None
     while service.running() and seat.membership.hand == seat.hand:
         roster = read_roster(database)
