@@ -39,9 +39,9 @@ def produce(system: System, events: Events) -> None:
             publisher.send(topic, value)
 
 
-def through_pipeline(system: System, events: Events) -> float:
+def through_pipeline(system: System, events: Events, workers: int = 1) -> float:
     """`ingest` is up and paused while the events are produced, so that its start is not timed."""
-    ingest, _ = system.start_all("ingest", "worker", session_timeout_s=600)
+    ingest, *_ = system.start_all("ingest", *["worker"] * workers, session_timeout_s=600)
     ingest.send(signal.SIGSTOP)
     produce(system, events)
     began = time.perf_counter()

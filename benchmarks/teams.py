@@ -1,13 +1,14 @@
-"""Workers' memory: as they are added, and over many windows of ever-new people."""
+"""Workers' speed and memory as they are added, and memory over many windows of ever-new people."""
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import psutil
 
 from benchmarks import shapes
-from benchmarks.measuring import compare
-from benchmarks.pipeline import produce
+from benchmarks.measuring import compare, side_by_side
+from benchmarks.pipeline import produce, through_pipeline
 from contagraph.local.child import Child
 from contagraph.settings import Settings
 from contagraph.status import wait_until_settled
@@ -18,8 +19,20 @@ WINDOWS, WINDOW_S, SOAK_RATE = 12, 10, 2000
 
 
 def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
+    speed(settings, 30_000 if small else 300_000, runs, seed)
     sharing(settings, 100_000 if small else 1_000_000, seed)
     soak(settings, seed)
+
+
+def speed(settings: Settings, contacts: int, runs: int, seed: int) -> None:
+    events = shapes.make("heavy-tailed", contacts // 10, contacts, contacts // 100, int(time.time()), seed)
+
+    def trial(workers: int) -> float:
+        with System(settings, shards=Settings.shards) as system:
+            return through_pipeline(system, events, workers)
+
+    two, one = side_by_side(runs, partial(trial, 2), partial(trial, 1))
+    compare(f"Kafka to Neo4j with 2 workers, {contacts:,} contacts", two, "1 worker", one)
 
 
 def megabytes(worker: Child) -> float:
