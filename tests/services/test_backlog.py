@@ -31,20 +31,25 @@ def waiting(*records):
 
 
 def test_a_correction_goes_ahead_of_the_contacts_before_it_and_moves_no_offset():
-    backlog = waiting(record(0, 0, 3000), record(0, 1, 3000), record(0, 2, 3000, erasures=1))
+    backlog = waiting(record(0, 0, 1500), record(0, 1, 1500), record(0, 2, 1500, erasures=1))
     steps = [backlog.take() for _ in range(3)]
     assert [(len(s.events.erasures), len(s.events.contacts.a), s.offsets[0]) for s in steps] == [
         (1, 0, 0),
-        (0, 6000, 2),
-        (0, 3000, 3),
+        (0, 3000, 2),
+        (0, 1500, 3),
     ]
 
 
 def test_a_steady_stream_of_corrections_never_holds_the_contacts_back():
-    backlog = waiting(record(0, 0, 3000, erasures=1))
+    backlog = waiting(record(0, 0, 1500, erasures=1))
     backlog.take()
     backlog.add(record(0, 1, 0, erasures=1))
     assert backlog.take().offsets == {0: 2}
+
+
+def test_steps_grow_with_the_backlog():
+    backlog = waiting(*(record(0, offset, 100) for offset in range(400)))
+    assert [len(backlog.take().events) for _ in range(2)] == [5000, 4400]
 
 
 @pytest.mark.parametrize("contacts", [10, 30_000])

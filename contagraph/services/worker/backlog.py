@@ -14,8 +14,9 @@ from propagation.events import Contacts, Events
 
 FEW_CONTACTS = 500
 """So few hold up no report for longer than a step of its own would."""
-PROMPT_EVENTS = 4_000
-BEHIND_EVENTS = 25_000
+SHORT_STEP, SHARE = 2_000, 8
+"""A short step takes this many events, or an eighth of those waiting: so it grows until the worker keeps up."""
+BEHIND_EVENTS = 40_000
 
 
 class Batch(NamedTuple):
@@ -59,7 +60,8 @@ class Backlog:
         else:
             contacts = sum(len(record.events.contacts.a) for record in self._records)
             self.overtaken = not self.overtaken and FEW_CONTACTS < contacts < self._waiting
-            taken = self._all_but_contacts() if self.overtaken else self._oldest(PROMPT_EVENTS)
+            short = min(max(SHORT_STEP, self._waiting // SHARE), self._step_events)
+            taken = self._all_but_contacts() if self.overtaken else self._oldest(short)
         events = Events.join([record.events for record in taken])
         self._waiting -= len(events)
         return Batch(events, dict(self._offsets), min((record.appended_ms for record in taken), default=None))
