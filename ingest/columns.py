@@ -95,9 +95,9 @@ def _distinct(cells: pl.Series, seed: int = 0) -> tuple[pl.Series, NDArray[np.in
     """The distinct cells, and each cell's place among them. A blank counts as "", which no reader takes.
 
     One cell stands for each slot of a table of hashes. Cells that differ from theirs go round again, so the
-    result is exact. This is several times quicker than polars' own `unique`.
+    result is exact. Where cells repeat, this is several times quicker than polars' own `unique`.
     """
-    cells, bits = cells.fill_null(""), max(len(cells).bit_length() - 2, 1)
+    cells, bits = cells.fill_null(""), max(len(cells).bit_length() - 1, 1)
     slots = (cells.hash(seed).to_numpy() >> np.uint64(64 - bits)).view(np.int64)
     rows = np.full(1 << bits, -1, np.int32)
     rows[slots] = np.arange(len(cells), dtype=np.int32)

@@ -1,6 +1,5 @@
 """A table's rows as events."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,8 +27,8 @@ def table_events(table: Table, kind: str | None, now: int, rules: Rules, used: s
         fields = [key for key in fields if key != "type"]
         contacts, rest = _contacts(rows, now, rules) if name == "contact" else (Accepted(), rows)
         # The columns take every good contact, so what they leave needs only its reason.
-        checked = replace(rest, frame=rest.frame.head(EXPLAINED_ROWS)) if name == "contact" else rest
-        events, refusals = _one_by_one(checked, fields, name, now, rules)
+        checked = rest.frame.head(EXPLAINED_ROWS) if name == "contact" else rest.frame
+        events, refusals = _one_by_one(rows, checked, fields, name, now, rules)
         bad = [refusal.index for refusal in refusals] + rest.frame[ROW][len(checked) :].to_list()
         accepted = Accepted.join([contacts, Accepted.of(events)])
         parts.append(Findings(accepted, [BadRows(table.name, bad, refusals)] if bad else []))
@@ -60,18 +59,18 @@ def _contacts(table: Table, now: int, rules: Rules) -> tuple[Accepted, Table]:
 
 
 def _one_by_one(
-    table: Table, keys: list[str], kind: str, now: int, rules: Rules
+    table: Table, rows: pl.DataFrame, keys: list[str], kind: str, now: int, rules: Rules
 ) -> tuple[list[Event], list[Refusal]]:
-    columns = [column_values(table, key) for key in keys]
+    columns = [column_values(table, key, rows[key]) for key in keys]
     events, refusals = [], []
     for position, (row, fault, *values) in enumerate(
-        zip(table.rows, table.frame[FAULT].to_list(), *columns, strict=True)
+        zip(rows[ROW].to_list(), rows[FAULT].to_list(), *columns, strict=True)
     ):
         try:
             if fault:
                 raise Refused("bad_field", fault)
             if not kind:
-                given = quoted(table.frame["type"][position] or "")
+                given = quoted(rows["type"][position] or "")
                 raise Refused("unknown_type", f"type {given} is not one of {', '.join(NEEDED)}.")
             events.append(parse_fields(_fields(kind, keys, values), now, rules))
         except Refused as refused:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ingest.cells import ABSENT, key_of, read_id, read_time
 from ingest.columns import number_column, time_column
@@ -18,9 +19,12 @@ SEXES = {"f": "female", "m": "male", "unknown": None}
 NUMBER_FIELDS = ("duration_s", "risk", "age", "revision")
 
 
-def column_values(table: Table, key: str) -> list[Any]:
-    """None for a blank, and a `Refused` for a cell that cannot be read."""
-    cells, read = table.frame[key], cache(partial(_attempt, key, _reader(table, key)))
+def column_values(table: Table, key: str, cells: pl.Series) -> list[Any]:
+    """None for a blank, and a `Refused` for a cell that cannot be read.
+
+    `cells` may be a part of the column. All of it settles the decimal mark.
+    """
+    read = cache(partial(_attempt, key, _reader(table, key)))
     if key in TIME_FIELDS:
         numbers = time_column(cells, table.spelling)
     elif key in NUMBER_FIELDS:

@@ -123,6 +123,20 @@ def test_a_number_with_two_readings_is_settled_by_its_column_or_a_flag(read):
     assert rows(read(content + f"a;b;{NOON};7.5\n").accepted)[0][3] == NOON + 1
 
 
+@pytest.mark.parametrize("bad_rows", [0, 5000])
+def test_the_whole_column_settles_a_number_whichever_of_its_rows_are_bad(read, bad_rows):
+    cells = [("bo", "1,250"), ("ana", "0,5"), *[("ana", "60")] * bad_rows, ("bo", "60.5")]
+    found = read(HEADER.replace(",", ";") + "".join(f"ana;{b};{NOON};{cell}\n" for b, cell in cells))
+    assert rows(found.accepted) == [("ana", "bo", NOON, NOON + 60)]
+    assert "row 2: duration_s '1,250' is ambiguous" in found.complaints()[0]
+
+
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_a_blank_list_of_symptoms_is_no_symptoms(read, blank):
+    (report,) = read(f"user,time,symptoms,age\nana,{NOON},{blank},30\n").accepted.events().reports
+    assert report.value == 0
+
+
 def test_a_file_that_is_not_utf8_names_the_row_and_the_flag(read):
     with pytest.raises(FileError, match=r"row 2: .* not UTF-8.*--encoding"):
         read(CLEAN.encode("cp1252"))
