@@ -17,19 +17,21 @@ from benchmarks.measuring import bound, spread
 from benchmarks.pipeline import produce, through_pipeline
 from contagraph.settings import Settings
 from contagraph.status import wait_until_settled
+from ingest import topics
 from ingest.publisher import Publisher
 from propagation.events import Contacts, Events
 from propagation.model import DAY
 from tests.system import System
 
-PROBES, GAP_S = 200, 0.1
+PROBES, GAP_S, POLL_S = 200, 0.1, 0.02
 TIMEOUT_S = 120
 
 
 def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
     """The peak is measured first. Each test is of someone in a household of two, made beforehand."""
     size, now = 100_000 if small else 1_000_000, int(time.time())
-    town = shapes.make("heavy-tailed", size // 10, size, size // 100, now, seed, span=14 * DAY - 3 * 3600)
+    # The town begins before the window, by its longest contact, so that expiry is at its steady rate.
+    town = shapes.make("heavy-tailed", size // 10, size, size // 100, now, seed, span=14 * DAY - 2 * 3600)
     cases = np.arange(0, 2 * PROBES * (runs + 1), 2, dtype=np.int32)
     start = np.full(len(cases), now - 3600)
     homes = Events(
@@ -52,21 +54,26 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
     ):
         what = f"{what} of the peak, {rate:,.0f} events a second"
         bound(f"{what}, median", np.median(delays, axis=1).tolist(), None)
-        bound("The same, p99", np.percentile(delays, 99, axis=1).tolist(), most, "s", bare)
+        bound(f"The same, p99 of all {np.size(delays)}", [np.percentile(delays, 99)], most, "s", bare)
 
 
 def under_load(
     system: System, people: int, seed: int, rate: float, send: Callable[[Publisher, int], None], turn: int
 ) -> list[float]:
     wait_until_settled(system.settings)
-    context = get_context("spawn")
+    context, partitions = get_context("spawn"), system.broker.partitions(*topics.EVENTS)
     flowing = context.Event()
     load = context.Process(target=stream, args=(system.settings, people, rate, seed + 1 + turn, flowing))
     load.start()
-    flowing.wait()
+    assert flowing.wait(TIMEOUT_S), "The load did not start."
+    before = sum(system.broker.end_offsets(partitions).values())
     with system.broker.publisher(linger_ms=0) as publisher:
         delays = probe(system, partial(send, publisher), 0.8, turn * PROBES)
+    arrived = sum(system.broker.end_offsets(partitions).values()) - before
     load.join()
+    assert arrived >= 0.98 * rate * PROBES * GAP_S, (
+        f"Only {arrived:,} events of the load reached Kafka in time."
+    )
     return delays
 
 
@@ -102,25 +109,25 @@ def stream(settings: Settings, people: int, rate: float, seed: int, flowing: thr
         sent += len(some)
         producer.poll(0)
         time.sleep(max(0, began + sent / rate - time.monotonic()))
-    assert producer.flush(TIMEOUT_S) == 0
+    producer.flush(TIMEOUT_S)
 
 
 def probe(system: System, send: Callable[[int], None], risk: float, first: int = 0) -> list[float]:
-    """Probes go out on schedule, answered or not, so that a stall counts against all that it delays."""
+    """Probes are timed from when they were due, so that a stall counts against all that it delays."""
     waiting: dict[str, float] = {}
     delays: list[float] = []
     began, sent = time.monotonic(), 0
     while len(delays) < PROBES:
         assert time.monotonic() - began < PROBES * GAP_S + TIMEOUT_S, "The pipeline fell too far behind."
         while sent < PROBES and time.monotonic() >= began + sent * GAP_S:
-            waiting[f"probe-{2 * (first + sent) + 1}"] = time.monotonic()
+            waiting[f"probe-{2 * (first + sent) + 1}"] = began + sent * GAP_S
             send(first + sent)
             sent += 1
         if waiting:
             cypher = "MATCH (p:Person) WHERE p.id IN $ids AND p.risk + 0 = $risk RETURN p.id"
             seen = system.database.read(cypher, ids=list(waiting), risk=risk)
             delays += [time.monotonic() - waiting.pop(user) for (user,) in seen]
-        time.sleep(0.02)
+        time.sleep(np.clip(began + sent * GAP_S - time.monotonic(), 0, POLL_S) if sent < PROBES else POLL_S)
     return delays
 
 
