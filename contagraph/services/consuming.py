@@ -16,7 +16,7 @@ from ingest.publisher import Publisher
 
 PROBE_S = 2
 GATHER_S = 0.06
-"""The least time between batches. However small, each costs Kafka a write to disk for every partition written."""
+"""The least time between batches. However small, each costs Kafka a flush for every partition written."""
 
 LAG = Gauge("contagraph_lag_records", "Records in this process's partitions that it has yet to handle.")
 REFUSED = Counter("contagraph_refused", "Records sent to dead-letters.", ["reason"])

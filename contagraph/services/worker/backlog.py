@@ -15,7 +15,7 @@ from propagation.events import Contacts, Events
 FEW_CONTACTS = 500
 """So few hold up no report for longer than a step of its own would."""
 SHORT_STEP, SHARE = 2_000, 8
-"""A short step takes this many events, or an eighth of those waiting: so it grows until the worker keeps up."""
+"""A short step takes this many events, or an eighth of those waiting, so it grows until it keeps up."""
 BEHIND_EVENTS = 40_000
 
 
