@@ -28,11 +28,14 @@ TIMEOUT_S = 120
 
 
 def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
-    """The peak is measured first. Each test is of someone in a household of two, made beforehand."""
+    """The peak is measured first, and is too low on servers that `pipeline` has not warmed up.
+
+    Each test is of someone in a household of two, made beforehand.
+    """
     size, now = 100_000 if small else 1_000_000, int(time.time())
     # The town begins before the window, by its longest contact, so that expiry is at its steady rate.
     town = shapes.make("heavy-tailed", size // 10, size, size // 100, now, seed, span=14 * DAY - 2 * 3600)
-    cases = np.arange(0, 2 * PROBES * (runs + 1), 2, dtype=np.int32)
+    cases = np.arange(0, 2 * PROBES * (runs + 2), 2, dtype=np.int32)
     start = np.full(len(cases), now - 3600)
     homes = Events(
         [f"probe-{n}" for n in range(2 * len(cases))], Contacts(cases, cases + 1, start, start + 1200)
@@ -41,9 +44,10 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
         peak = len(town) / through_pipeline(system, town)
         produce(system, homes)
         loaded = partial(under_load, system, size // 10, seed)
-        tenth = [loaded(peak / 10, send_test, 0)]
+        loaded(peak / 2, send_test, 0)  # Neo4j plans and compiles the work of small steps.
         half = [loaded(peak / 2, send_test, 1 + n) for n in range(runs)]
-        contacts = [loaded(peak / 2, send_contact, 1 + runs)]
+        tenth = [loaded(peak / 10, send_test, 1 + runs)]
+        contacts = [loaded(peak / 2, send_contact, 2 + runs)]
         for service in system.services:
             service.stop()
         bare = f"bare, no load: {spread([np.percentile(bare_round_trips(system), 99)])}"
