@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import sys
 from pathlib import Path
 
 from contagraph.local.folder import DataFolder, write_private
@@ -30,6 +31,7 @@ FLAGS = [
     "-XX:InitialRAMPercentage=4",
     "-XX:MaxRAMPercentage=25",
     "-XX:MetaspaceSize=256m",  # Or loading the classes sets off one full collection after another.
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),  # Far fewer page faults.
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:+TrustFinalNonStaticFields",
     "-XX:+DisableExplicitGC",

@@ -39,8 +39,8 @@ T = TypeVar("T")
 
 WATCH_S = 1
 """How often a waiting worker looks at the epoch and at Kafka."""
-AUDIT_S = 30
-"""The longest that a busy worker puts off the audit of `risk-updates`."""
+AUDIT_S, AUDIT_BEHIND_S = 30, 300
+"""The longest that a worker puts off the audit of `risk-updates`, if busy and if behind: it idles Neo4j."""
 PATIENCE_S = 30
 """How long a worker waits for a peer before it says so."""
 SILENCE_S = 5
@@ -110,7 +110,7 @@ class Session:
                     self._step(self._feed.take(), [])
                 elif not self._feed.poll(timeout_ms=0 if self._feed.calling else 50):
                     self._audit(after_s=WATCH_S)
-                self._audit(after_s=AUDIT_S)
+                self._audit(after_s=AUDIT_BEHIND_S if self._feed.backlog.full else AUDIT_S)
             self._wait(self._committer.idle)
 
     def _step_is_due(self) -> bool:
@@ -180,7 +180,7 @@ class Session:
         if (
             caught_up
             and time.monotonic() - self._audited > after_s
-            and (after_s == AUDIT_S or self._committer.idle())
+            and (after_s >= AUDIT_S or self._committer.idle())
         ):
             self._wait(self._committer.idle)
             if offsets := self._updates.audit(self._current_risks):
