@@ -49,7 +49,11 @@ def test_a_steady_stream_of_corrections_never_holds_the_contacts_back():
 
 def test_steps_grow_with_the_backlog():
     backlog = waiting(*(record(0, offset, 100) for offset in range(400)))
-    assert [len(backlog.take().events) for _ in range(2)] == [5000, 4400]
+    sizes = []
+    for offset in range(400, 403):
+        sizes.append(len(backlog.take().events))
+        backlog.add(record(0, offset, 9000))
+    assert sizes == [5000, 5500, 7500]
 
 
 @pytest.mark.parametrize("contacts", [10, 30_000])

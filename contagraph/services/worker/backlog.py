@@ -2,8 +2,8 @@
 
 A test waits for the step under way and then for its own, and writing contacts is what makes a step long.
 So while the worker keeps up, its steps take few contacts, and reports and corrections go ahead in a step
-between them. That is safe because order never changes the result. Once it falls behind, it takes as much
-as it may, since large steps cost less for each event.
+between them. That is safe because order never changes the result. Large steps cost less for each event,
+so steps grow with the backlog, and a burst is taken whole.
 """
 
 from collections import deque
@@ -14,9 +14,8 @@ from propagation.events import Contacts, Events
 
 FEW_CONTACTS = 500
 """So few hold up no report for longer than a step of its own would."""
-SHORT_STEP, SHARE = 2_000, 8
-"""A short step takes this many events, or an eighth of those waiting, so it grows until it keeps up."""
-BEHIND_EVENTS = 40_000
+SHORT_STEP, SHARE, MOST_LEFT = 2_000, 8, 40_000
+"""A step takes so many events, or one in so many of those waiting, or all but so many: whichever is most."""
 
 
 class Batch(NamedTuple):
@@ -41,7 +40,7 @@ class Backlog:
         """Whether the last step left the contacts waiting."""
         self._offsets, self._step_events = dict(offsets), step_events
         self._records: deque[Record] = deque()
-        self._waiting = 0
+        self._waiting = self._left = 0
 
     def __bool__(self) -> bool:
         return bool(self._records)
@@ -55,15 +54,15 @@ class Backlog:
         self._waiting += len(record.events)
 
     def take(self) -> Batch:
-        if self.full or self._waiting > BEHIND_EVENTS:
+        if self.full or self._waiting - self._left > MOST_LEFT:
             self.overtaken, taken = False, self._oldest(self._step_events)
         else:
             contacts = sum(len(record.events.contacts.a) for record in self._records)
             self.overtaken = not self.overtaken and FEW_CONTACTS < contacts < self._waiting
-            short = min(max(SHORT_STEP, self._waiting // SHARE), self._step_events)
+            short = max(SHORT_STEP, self._waiting // SHARE, self._waiting - MOST_LEFT)
             taken = self._all_but_contacts() if self.overtaken else self._oldest(short)
         events = Events.join([record.events for record in taken])
-        self._waiting -= len(events)
+        self._left = self._waiting = self._waiting - len(events)
         return Batch(events, dict(self._offsets), min((record.appended_ms for record in taken), default=None))
 
     def _oldest(self, events: int) -> list[Record]:
