@@ -47,6 +47,7 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
         for shape in shapes.SHAPES:
             events = shapes.make(shape, size // 20, size, size // 2000, now, seed)
             scoring(runs, f"{size:,} contacts, {shape}", save(events, folder))
+        daily_reports(runs, save(shapes.make("heavy-tailed", 10_000, 100_000, 140_000, now, seed), folder))
         events = shapes.make("heavy-tailed", size // 20, size, 0, now, seed)
         sending(runs, events, folder, settings)
 
@@ -67,6 +68,11 @@ def scoring(runs: int, what: str, files: list[Path]) -> None:
     )
     compare(f"`score --risk-only`, {what}", risk, "polars reading it", polars, within=4)
     compare(f"`score`, {what}", both, "`--risk-only`", risk, within=2)
+
+
+def daily_reports(runs: int, files: list[Path]) -> None:
+    figures = [process(*COMMAND, "score", *files, "--risk-only") for _ in range(runs)]
+    bound("`score --risk-only`, 100,000 contacts, 140,000 reports", figures, None)
 
 
 def sending(runs: int, events: Events, folder: Path, settings: Settings) -> None:
