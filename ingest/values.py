@@ -24,6 +24,8 @@ def column_values(table: Table, key: str, cells: pl.Series) -> list[Any]:
 
     `cells` may be a part of the column. All of it settles the decimal mark.
     """
+    if cells.is_empty():
+        return []
     read = cache(partial(_attempt, key, _reader(table, key)))
     if key in TIME_FIELDS:
         numbers = time_column(cells, table.spelling)
