@@ -32,6 +32,9 @@ FLAGS = [
     "-XX:MaxRAMPercentage=25",
     "-XX:MetaspaceSize=256m",  # Or loading the classes sets off one full collection after another.
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),  # Far fewer page faults.
+    # A large transaction outgrows any survivor space, so leave that room to eden, and collect half as often.
+    "-XX:InitialSurvivorRatio=30",
+    "-XX:MinSurvivorRatio=30",
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:+TrustFinalNonStaticFields",
     "-XX:+DisableExplicitGC",
