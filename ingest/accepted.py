@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
 from ingest.models import ContactEvent, Event
-from propagation.events import Contacts, Events
+from propagation.events import Contacts, Events, numbered
 
 ContactRow = tuple[str, str, int, int]
 """user_a, user_b, start, end"""
@@ -29,14 +30,9 @@ class Accepted:
         others = [event for event in events if not isinstance(event, ContactEvent)]
         modelled = ((e.user_a, e.user_b, e.start, e.latest()) for e in events if isinstance(e, ContactEvent))
         rows = [*contacts, *modelled]
-        number: dict[str, int] = {}
-        columns = Contacts(
-            np.array([number.setdefault(row[0], len(number)) for row in rows], np.int32),
-            np.array([number.setdefault(row[1], len(number)) for row in rows], np.int32),
-            np.array([row[2] for row in rows], np.int64),
-            np.array([row[3] for row in rows], np.int64),
-        )
-        return cls(list(number), columns, others)
+        user_a, user_b, *times = (map(itemgetter(column), rows) for column in range(4))
+        people, (a, b) = numbered(user_a, user_b)
+        return cls(people, Contacts(a, b, *(np.fromiter(time, np.int64) for time in times)), others)
 
     @classmethod
     def join(cls, parts: Sequence["Accepted"]) -> Self:

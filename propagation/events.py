@@ -1,7 +1,9 @@
 """Accepted events, in the form that the engine takes. Times are whole Unix seconds."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -74,6 +76,13 @@ class LabBatch(NamedTuple):
         return cls(name, revision, time, tuple(pools), tuple(results))
 
 
+def numbered(*columns: Iterable[str]) -> tuple[list[str], list[NDArray[np.int32]]]:
+    """The distinct ids of all columns, and for each column its ids' places among them."""
+    number: dict[str, int] = defaultdict(count().__next__)
+    places = [np.fromiter(map(number.__getitem__, column), np.int32) for column in columns]
+    return list(number), places
+
+
 @dataclass
 class Events:
     """Any number of events, in no order. `people` holds the distinct ids that `contacts` index."""
@@ -93,14 +102,13 @@ class Events:
     def join(cls, parts: Sequence["Events"]) -> "Events":
         if len(parts) == 1:
             return parts[0]
-        number: dict[str, int] = {}
+        people, places = numbered(*(part.people for part in parts))
         columns = [Contacts.none()]
-        for part in parts:
-            joined = np.array([number.setdefault(user, len(number)) for user in part.people], np.int32)
+        for part, place in zip(parts, places, strict=True):
             a, b, start, end = part.contacts
-            columns.append(Contacts(joined[a], joined[b], start, end))
+            columns.append(Contacts(place[a], place[b], start, end))
         return cls(
-            list(number),
+            people,
             Contacts(*map(np.concatenate, zip(*columns, strict=True))),
             [report for part in parts for report in part.reports],
             [retraction for part in parts for retraction in part.retractions],
