@@ -10,11 +10,10 @@ from itertools import islice
 from multiprocessing import get_context
 
 import numpy as np
-from confluent_kafka import Producer
 
 from benchmarks import shapes
 from benchmarks.measuring import bound, spread
-from benchmarks.pipeline import produce, through_pipeline
+from benchmarks.pipeline import produce, producing, through_pipeline
 from contagraph.settings import Settings
 from contagraph.status import wait_until_settled
 from ingest import topics
@@ -94,26 +93,19 @@ def send_contact(publisher: Publisher, n: int) -> None:
 
 
 def stream(settings: Settings, people: int, rate: float, seed: int, flowing: threading.Event) -> None:
-    """New contacts, and 1% reports, at a steady rate until just after the last probe.
-
-    The load shares the machine with what it measures, so it uses a client that costs a tenth of kafka-python.
-    """
+    """New contacts, and 1% reports, at a steady rate until just after the last probe."""
     count = int(rate * (PROBES * GAP_S + 1))
     events = shapes.make("heavy-tailed", people, count, count // 100, int(time.time()) + 7000, seed, span=60)
     records = list(shapes.records(events))
     mixed = iter([records[i] for i in np.random.default_rng(seed).permutation(len(records))])
-    producer = Producer(
-        {"bootstrap.servers": settings.kafka, "linger.ms": 20, "sticky.partitioning.linger.ms": 40}
-    )
-    flowing.set()
-    began, sent = time.monotonic(), 0
-    while some := list(islice(mixed, 200)):
-        for topic, value in some:
-            producer.produce(settings.topic_prefix + topic, value)
-        sent += len(some)
-        producer.poll(0)
-        time.sleep(max(0, began + sent / rate - time.monotonic()))
-    producer.flush(TIMEOUT_S)
+    with producing(settings) as send:
+        flowing.set()
+        began, sent = time.monotonic(), 0
+        while some := list(islice(mixed, 200)):
+            for topic, value in some:
+                send(topic, value)
+            sent += len(some)
+            time.sleep(max(0, began + sent / rate - time.monotonic()))
 
 
 def probe(system: System, send: Callable[[int], None], risk: float, first: int = 0) -> list[float]:

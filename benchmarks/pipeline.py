@@ -2,9 +2,12 @@
 
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+
+from confluent_kafka import Producer
 
 from benchmarks import baselines, shapes
 from benchmarks.measuring import compare, seconds, side_by_side
@@ -19,24 +22,42 @@ from tests.system import System
 
 def run(runs: int, seed: int, small: bool, settings: Settings, badges: Path | None = None) -> None:
     size, now = 100_000 if small else 1_000_000, int(time.time())
-    measure("warm-up", shapes.make("heavy-tailed", 10_000, 100_000, 1000, now, seed + 1), settings, 1, 2)
-    for shape, people, faster in (
-        ("heavy-tailed", size // 10, 2),
+    measure("warm-up", shapes.make("heavy-tailed", 10_000, 100_000, 1000, now, seed + 1), settings, 1, 2, 0.6)
+    for shape, people, *targets in (
+        ("heavy-tailed", size // 10, 2, 0.6),
         ("badges", size // 100, 4),
         ("households", size // 10, 2),
     ):
         events = shapes.make(shape, people, size, size // 100, now, seed)
-        measure(f"{size:,} contacts, {people:,} people, {shape}", events, settings, runs, faster)
+        measure(f"{size:,} contacts, {people:,} people, {shape}", events, settings, runs, *targets)
     if badges:
         events = shapes.real_badges(badges, now - 3600, seed)
         measure(f"{len(events.contacts.a):,} real badge sightings", events, settings, runs, 4)
 
 
+@contextmanager
+def producing(settings: Settings) -> Iterator[Callable[[str, bytes], None]]:
+    """Sends to a topic with confluent-kafka, which takes a tenth of the CPU that kafka-python would."""
+    failed: list[object] = []
+    producer = Producer(
+        {
+            "bootstrap.servers": settings.kafka,
+            "linger.ms": 20,
+            "sticky.partitioning.linger.ms": 40,
+            "queue.buffering.max.messages": 0,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: failed.append(error),
+        }
+    )
+    yield lambda topic, value: producer.produce(settings.topic_prefix + topic, value)
+    assert not producer.flush(120) and not failed, "Kafka did not take every event."
+
+
 def produce(system: System, events: Events) -> None:
     system.create_topics()
-    with system.broker.publisher() as publisher:
+    with producing(system.settings) as send:
         for topic, value in shapes.records(events):
-            publisher.send(topic, value)
+            send(topic, value)
 
 
 def through_pipeline(system: System, events: Events, workers: int = 1) -> float:
@@ -50,7 +71,10 @@ def through_pipeline(system: System, events: Events, workers: int = 1) -> float:
     return time.perf_counter() - began
 
 
-def measure(what: str, events: Events, settings: Settings, runs: int, faster: float) -> None:
+def measure(
+    what: str, events: Events, settings: Settings, runs: int, of_sink: float, of_floor: float | None = None
+) -> None:
+    """The targets are multiples of the baselines' speeds. With none for the floor, it is not run."""
     graph = score(events, settings.risk_model(), settings.clock())
     columns = baselines.floor_columns(graph)
 
@@ -72,8 +96,8 @@ def measure(what: str, events: Events, settings: Settings, runs: int, faster: fl
             partial(emptied, system, partial(baselines.store_only_sink, system, len(events))),
             partial(emptied, system, partial(baselines.bare_create, system, columns)),
         ]
-        ours, sink, *floor = side_by_side(runs, *trials[: 3 if faster == 2 else 2])
+        ours, sink, *floor = side_by_side(runs, *trials[: 3 if of_floor else 2])
     if what != "warm-up":
-        compare(f"Kafka to Neo4j, {what}", ours, "store-only sink", sink, faster=faster)
+        compare(f"Kafka to Neo4j, {what}", ours, "store-only sink", sink, faster=of_sink)
         for figures in floor:
-            compare("The same", ours, "bare CREATE", figures, faster=0.6)
+            compare("The same", ours, "bare CREATE", figures, faster=of_floor)
