@@ -11,6 +11,17 @@ def collect_seldom() -> None:
     gc.set_threshold(GC_OBJECTS)
 
 
+def collect_briefly() -> None:
+    """Collect now, and from now on in short pauses: often, and passing over all that is alive now.
+
+    kafka-python leaves cycles behind at every request, and freeing `GC_OBJECTS` of them takes 0.2 s.
+    """
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(GC_OBJECTS // 10)
+
+
 def give_back() -> None:
     """glibc keeps what a load or a large step has freed, unless it is asked. Other C libraries do not."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

@@ -2,8 +2,10 @@ import threading
 
 import pytest
 
+from contagraph.services.worker.updates import Updates
 from storage.roster import Claim, FencedError, claim, fenced, read_roster
 from storage.schema import create_schema
+from tests.stored import published_risks
 
 
 def test_a_claim_ends_a_stalled_workers_transaction_and_fences_its_next(system):
@@ -25,6 +27,24 @@ def test_a_claim_ends_a_stalled_workers_transaction_and_fences_its_next(system):
         fenced(database, epoch, lambda tx: tx.run("CREATE (:Person {id: 'stale'})"))
     assert system.cypher("MATCH (p:Person) RETURN p") == []
     assert read_roster(database).shards[0].owner == "new"
+
+
+def test_only_anothers_record_puts_risk_updates_in_doubt_and_the_audit_ends_that(system):
+    system.create_topics()
+    with system.broker.publisher() as publisher:
+        owner, stale = (Updates(system.broker, publisher, {0: 0}) for _ in range(2))
+
+        def in_doubt():
+            owner.look()
+            return owner.in_doubt
+
+        owner.publish({0: {"ana": 0.8}})
+        assert not in_doubt()
+        stale.publish({0: {"ana": 0.1}})
+        assert in_doubt()
+        owner.audit(lambda users: [0.8] * len(users))
+        assert not in_doubt()
+    assert published_risks(system) == {"ana": 0.8}
 
 
 def test_a_deadlock_is_retried(system):

@@ -62,6 +62,12 @@ def test_few_events_or_a_great_many_go_in_one_step(contacts):
     assert (len(backlog.take().events), bool(backlog)) == (2 * contacts + 1, False)
 
 
+def test_what_a_full_step_leaves_of_a_burst_goes_whole_too():
+    backlog = waiting(*(record(0, offset, 1000) for offset in range(130)))
+    assert [len(backlog.take().events) for _ in range(2)] == [100_000, 30_000]
+    assert not backlog.bursting
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_each_event_is_taken_once_and_no_offset_passes_one_that_still_waits(seed):
     random, ends, left = Random(seed), dict.fromkeys(range(3), 0), Counter()

@@ -41,6 +41,7 @@ class Backlog:
         self._offsets, self._step_events = dict(offsets), step_events
         self._records: deque[Record] = deque()
         self._waiting = self._left = 0
+        self._in_burst = False
 
     def __bool__(self) -> bool:
         return bool(self._records)
@@ -49,13 +50,18 @@ class Backlog:
     def full(self) -> bool:
         return self._waiting >= self._step_events
 
+    @property
+    def bursting(self) -> bool:
+        return self._in_burst or self.full or self._waiting - self._left > MOST_LEFT
+
     def add(self, record: Record) -> None:
         self._records.append(record)
         self._waiting += len(record.events)
 
     def take(self) -> Batch:
-        if self.full or self._waiting - self._left > MOST_LEFT:
+        if self.bursting:
             self.overtaken, taken = False, self._oldest(self._step_events)
+            self._in_burst = bool(self._records)
         else:
             contacts = sum(len(record.events.contacts.a) for record in self._records)
             self.overtaken = not self.overtaken and FEW_CONTACTS < contacts < self._waiting

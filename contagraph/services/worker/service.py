@@ -1,6 +1,7 @@
 """Joining a team: take the shards that the consumer group deals, and wait until every shard is taken."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from storage.schema import create_schema
 
 
 def work(service: Service) -> None:
+    sys.setswitchinterval(0.0005)  # Or each of Neo4j's answers waits 5 ms for the engine's thread.
     settings = service.settings
     with open_database(settings) as database, open_broker(settings) as broker:
         open_topics(service, broker)

@@ -1,6 +1,5 @@
 """One worker's time in one team: load, then poll, apply and commit, step by step, until the team changes."""
 
-import gc
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -13,7 +12,7 @@ from prometheus_client import Counter, Gauge
 
 from contagraph.services.consuming import LAG
 from contagraph.services.health import STUCK_S
-from contagraph.services.memory import give_back
+from contagraph.services.memory import collect_briefly, give_back
 from contagraph.services.running import Service
 from contagraph.services.worker.backlog import Batch
 from contagraph.services.worker.clock import Clock
@@ -39,8 +38,8 @@ T = TypeVar("T")
 
 WATCH_S = 1
 """How often a waiting worker looks at the epoch and at Kafka."""
-AUDIT_S, AUDIT_BEHIND_S = 30, 300
-"""The longest that a worker puts off the audit of `risk-updates`, if busy and if behind: it idles Neo4j."""
+AUDIT_S, AUDIT_IN_DOUBT_S = 300, 30
+"""The longest that a busy worker puts off the audit of `risk-updates`, which idles Neo4j."""
 PATIENCE_S = 30
 """How long a worker waits for a peer before it says so."""
 SILENCE_S = 5
@@ -102,21 +101,21 @@ class Session:
             )
             self._wait(self._committer.idle)
             self._loaded = True
-            gc.collect()  # The last session's engine, and the parcels of the load.
+            collect_briefly()  # The last session's engine goes, and the parcels of the load.
             while self._service.running():
                 self._service.ready()
                 self._watch()
                 if self._step_is_due():
                     self._step(self._feed.take(), [])
-                elif not self._feed.poll(timeout_ms=0 if self._feed.calling else 50):
+                elif not self._feed.poll(0 if self._feed.calling else 50) and self._committer.idle():
                     self._audit(after_s=WATCH_S)
-                self._audit(after_s=AUDIT_BEHIND_S if self._feed.backlog.full else AUDIT_S)
+                self._audit(after_s=AUDIT_IN_DOUBT_S if self._updates.in_doubt else AUDIT_S)
             self._wait(self._committer.idle)
 
     def _step_is_due(self) -> bool:
-        """While Neo4j is busy, events gather until they fill a step: large steps cost less for each event."""
+        """While Neo4j is busy, events gather. A burst is worked on meanwhile, so that Neo4j never waits."""
         backlog = self._feed.backlog
-        if backlog.full or backlog.overtaken:
+        if backlog.bursting or backlog.overtaken:
             return True
         if not self._committer.has_room(0.05 if self._feed.calling else 0):
             return False
@@ -177,11 +176,7 @@ class Session:
     def _audit(self, after_s: float) -> None:
         """Not before the backlog is read: in a rebuild, the topic is ahead of the graph."""
         caught_up = all(self._offsets[p.partition] >= end for p, end in self._backlog_ends.items())
-        if (
-            caught_up
-            and time.monotonic() - self._audited > after_s
-            and (after_s >= AUDIT_S or self._committer.idle())
-        ):
+        if caught_up and time.monotonic() - self._audited > after_s:
             self._wait(self._committer.idle)
             if offsets := self._updates.audit(self._current_risks):
                 self._commits.note_audited(offsets)
@@ -209,11 +204,12 @@ class Session:
             raise SessionOverError
         if now - self._watched > WATCH_S:
             self._check_epoch()
-            self._measure_lag()
+            self._look_at_kafka()
             self._watched = time.monotonic()
 
-    def _measure_lag(self) -> None:
+    def _look_at_kafka(self) -> None:
         try:
+            self._updates.look()
             ends = self._seat.broker.end_offsets(self._feed.partitions)
         except KafkaError:
             if self._watched - self._heard > SILENCE_S:

@@ -33,27 +33,34 @@ class Updates:
         self._broker, self._publisher = broker, publisher
         self._audited = dict(audited)
         self._expected = dict(audited)
+        self._partitions = [TopicPartition(broker.topic(topics.RISK_UPDATES), shard) for shard in audited]
+        self.in_doubt = False
+        """Whether `look` has seen another's records since the last audit."""
 
     def publish(self, risks: ByShard) -> None:
         send, quote, now = self._publisher.send, json.encoder.encode_basestring, to_text(int(time.time()))
         for shard, changed in risks.items():
+            self._expected[shard] += len(changed)
             for user, risk in changed.items():
                 value = f'{{"user":{quote(user)},"risk":{risk!r},"time":"{now}"}}'
                 send(topics.RISK_UPDATES, value.encode(), user.encode(), shard)
-            self._expected[shard] += len(changed)
         self._publisher.confirm()
+
+    def look(self) -> None:
+        """Safe while another thread publishes, since that counts its records before it sends them."""
+        ends = self._broker.end_offsets(self._partitions)
+        self.in_doubt |= any(end > self._expected[p.partition] for p, end in ends.items())
 
     def audit(self, risks_of: Callable[[list[str]], list[float]]) -> dict[int, int] | None:
         """Call it when all changes are published. Returns the offsets now audited, if they have moved."""
-        partitions = [TopicPartition(self._broker.topic(topics.RISK_UPDATES), s) for s in self._audited]
-        end = self._broker.end_offsets(partitions)
-        doubted = {p: self._audited[p.partition] for p in partitions if end[p] != self._expected[p.partition]}
+        end = self._broker.end_offsets(self._partitions)
+        doubted = {p: self._audited[p.partition] for p in end if end[p] != self._expected[p.partition]}
         last = {record.key.decode(): record for record in self._broker.read(doubted, end)}
         wrong: ByShard = {}
         for (user, record), risk in zip(last.items(), risks_of(list(last)), strict=True):
             if json.loads(record.value)["risk"] != risk:
                 wrong.setdefault(record.partition, {})[user] = risk
         before, self._audited = self._audited, {p.partition: offset for p, offset in end.items()}
-        self._expected = dict(self._audited)
+        self._expected, self.in_doubt = dict(self._audited), False
         self.publish(wrong)
         return self._audited if self._audited != before else None
