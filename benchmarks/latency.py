@@ -24,6 +24,8 @@ from tests.system import System
 
 PROBES, GAP_S, POLL_S = 200, 0.1, 0.02
 TIMEOUT_S = 120
+WARM_UPS = 3
+"""Runs that are not counted: the servers take about a minute to compile the work of small steps."""
 
 
 def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
@@ -34,7 +36,7 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
     size, now = 100_000 if small else 1_000_000, int(time.time())
     # The town begins before the window, by its longest contact, so that expiry is at its steady rate.
     town = shapes.make("heavy-tailed", size // 10, size, size // 100, now, seed, span=14 * DAY - 2 * 3600)
-    cases = np.arange(0, 2 * PROBES * (runs + 2), 2, dtype=np.int32)
+    cases = np.arange(0, 2 * PROBES * (WARM_UPS + runs + 2), 2, dtype=np.int32)
     start = np.full(len(cases), now - 3600)
     homes = Events(
         [f"probe-{n}" for n in range(2 * len(cases))], Contacts(cases, cases + 1, start, start + 1200)
@@ -43,10 +45,10 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
         peak = len(town) / through_pipeline(system, town)
         produce(system, homes)
         loaded = partial(under_load, system, size // 10, seed)
-        loaded(peak / 2, send_test, 0)  # Neo4j plans and compiles the work of small steps.
-        half = [loaded(peak / 2, send_test, 1 + n) for n in range(runs)]
-        tenth = [loaded(peak / 10, send_test, 1 + runs)]
-        contacts = [loaded(peak / 2, send_contact, 2 + runs)]
+        turns = WARM_UPS + runs
+        half = [loaded(peak / 2, send_test, turn) for turn in range(turns)][WARM_UPS:]
+        tenth = [loaded(peak / 10, send_test, turns)]
+        contacts = [loaded(peak / 2, send_contact, turns + 1)]
         for service in system.services:
             service.stop()
         bare = f"bare, no load: {spread([np.percentile(bare_round_trips(system), 99)])}"

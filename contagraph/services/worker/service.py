@@ -33,7 +33,7 @@ def work(service: Service) -> None:
                 if (hand := membership.hand) and hand.shards:
                     with (
                         closing(broker.publisher(linger_ms=0)) as parcels,
-                        closing(broker.publisher()) as updates,
+                        closing(broker.publisher(linger_ms=500)) as updates,  # Each step flushes its own.
                         closing(Feed(broker, hand.shards, settings.step_events)) as feed,
                         suppress(SessionOverError),
                         _halving_steps(service),
