@@ -3,9 +3,11 @@
 import json
 from contextlib import closing
 
+import numpy as np
 from kafka import KafkaConsumer
 
 from propagation.graph import Graph
+from storage.writing import Statement
 
 SINK_ROWS = 5000
 SINK_CONTACTS = """
@@ -22,10 +24,13 @@ SET r.kind = row.type, r.time = datetime(row.time), r.result = row.result, r.val
 
 FLOOR_ROWS = 50_000
 FLOOR_PEOPLE = "UNWIND range(0, size($id) - 1) AS i CREATE (:Person {id: $id[i], risk: $risk[i]})"
+# The quickest form that we know: in order of person, and looking each up once in a transaction.
 FLOOR_CONTACTS = """
+UNWIND $id AS id
+MATCH (p:Person {id: id})
+WITH collect(p) AS people
 UNWIND range(0, size($a) - 1) AS i
-MATCH (a:Person {id: $a[i]})
-MATCH (b:Person {id: $b[i]})
+WITH i, people[$a[i]] AS a, people[$b[i]] AS b
 CREATE (a)-[:CONTACT {start: datetime.fromepoch($start[i], 0), end: datetime.fromepoch($end[i], 0),
                       close: $close[i]}]->(b)"""
 FLOOR_REPORTS = """
@@ -52,27 +57,36 @@ def store_only_sink(system, count: int) -> None:
                     del rows[:SINK_ROWS]
 
 
-def floor_columns(graph: Graph) -> dict[str, dict[str, list[object]]]:
+def floor_statements(graph: Graph) -> list[Statement]:
     """The finished graph, ready for `bare_create`, so that preparing it is not timed."""
-    a, b, start, end = (column.tolist() for column in graph.encounters)
-    names = graph.people
-    fields = ("user", "id", "kind", "time", "result", "value")
-    return {
-        FLOOR_PEOPLE: {"id": names, "risk": graph.risk.tolist()},
-        FLOOR_CONTACTS: {
-            "a": [names[p] for p in a],
-            "b": [names[p] for p in b],
+    names = np.array(graph.people)
+    statements = [
+        (FLOOR_PEOPLE, {"id": names[rows].tolist(), "risk": graph.risk[rows].tolist()})
+        for rows in _batches(len(names))
+    ]
+    for rows in _batches(len(graph.close)):
+        a, b, start, end = (column[rows] for column in graph.encounters)
+        ids, places = np.unique(names[np.stack((a, b))], return_inverse=True)
+        columns = {
+            "id": ids,
+            "a": places[0],
+            "b": places[1],
             "start": start,
             "end": end,
-            "close": graph.close.tolist(),
-        },
-        FLOOR_REPORTS: {name: [getattr(report, name) for report in graph.reports] for name in fields},
-    }
+            "close": graph.close[rows],
+        }
+        statements.append((FLOOR_CONTACTS, {name: column.tolist() for name, column in columns.items()}))
+    fields = ("user", "id", "kind", "time", "result", "value")
+    return statements + [
+        (FLOOR_REPORTS, {name: [getattr(report, name) for report in graph.reports[rows]] for name in fields})
+        for rows in _batches(len(graph.reports))
+    ]
 
 
-def bare_create(system, statements: dict[str, dict[str, list[object]]]) -> None:
-    for cypher, columns in statements.items():
-        for first in range(0, max(map(len, columns.values())), FLOOR_ROWS):
-            system.database.write(
-                cypher, **{k: column[first : first + FLOOR_ROWS] for k, column in columns.items()}
-            )
+def bare_create(system, statements: list[Statement]) -> None:
+    for cypher, parameters in statements:
+        system.database.write(cypher, **parameters)
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(first, first + FLOOR_ROWS) for first in range(0, count, FLOOR_ROWS)]

@@ -94,7 +94,6 @@ def at_scale(shape: str, people: int, runs: int, seed: int) -> None:
     for first in range(0, 20 * people, 2 * people):
         alone(engine.step(Events(events.people, events.contacts.take(slice(first, first + 2 * people))), END))
     alone(engine.step(Events(reports=events.reports), END))
-    bound(f"Engine memory, {size}", [(psutil.Process().memory_info().rss - before) / 1e9], 2, "GB")
 
     clock, batches, ticks = END + 3 * HOUR, [], []
     alone(engine.step(Events(), clock))
@@ -110,6 +109,7 @@ def at_scale(shape: str, people: int, runs: int, seed: int) -> None:
         began, clock = time.perf_counter(), clock + 60
         alone(engine.step(Events(), clock))
         ticks.append(time.perf_counter() - began)
+    bound(f"Engine memory, {size}", [(psutil.Process().memory_info().rss - before) / 1e9], 2, "GB")
     del engine
 
     whole, part = side_by_side(

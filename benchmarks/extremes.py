@@ -1,4 +1,7 @@
-"""A hub and a constantly sighted pair, through the whole pipeline, beside a tenth of the same."""
+"""A hub and a constantly sighted pair, through the whole pipeline, beside a tenth of the same.
+
+The time for a single contact is taken off both, or ten times the fixed costs would hide any growth.
+"""
 
 import time
 from collections.abc import Callable
@@ -37,14 +40,14 @@ def run(runs: int, seed: int, small: bool, settings: Settings) -> None:
             size //= 10 if small else 1
             trial = partial(come_and_go, system, shape)
             trial(size // 10)
-            whole, tenth = side_by_side(
-                runs, partial(trial, size), lambda size=size, trial=trial: 10 * trial(size // 10)
+            whole, tenth, fixed = np.array(
+                side_by_side(runs, *(partial(trial, n) for n in (size, size // 10, 1)))
             )
             compare(
                 f"A {shape.__name__} with {size:,} contacts: send, test, erase",
-                whole,
+                (whole - fixed.min()).tolist(),
                 "10 × a tenth",
-                tenth,
+                (10 * (tenth - fixed.min())).tolist(),
                 within=2,
             )
 

@@ -26,7 +26,7 @@ def run(runs: int, seed: int, small: bool, settings: Settings, badges: Path | No
     for shape, people, *targets in (
         ("heavy-tailed", size // 10, 2, 0.6),
         ("badges", size // 100, 4),
-        ("households", size // 10, 2),
+        ("households", size // 10, 2, 0.6),
     ):
         events = shapes.make(shape, people, size, size // 100, now, seed)
         measure(f"{size:,} contacts, {people:,} people, {shape}", events, settings, runs, *targets)
@@ -76,7 +76,7 @@ def measure(
 ) -> None:
     """The targets are multiples of the baselines' speeds. With none for the floor, it is not run."""
     graph = score(events, settings.risk_model(), settings.clock())
-    columns = baselines.floor_columns(graph)
+    statements = baselines.floor_statements(graph)
 
     def pipeline() -> float:
         with System(settings, shards=Settings.shards) as system:
@@ -87,14 +87,16 @@ def measure(
     def emptied(system: System, work: Callable[[], None]) -> float:
         system.empty_graph()
         create_schema(system.database)
-        return seconds(work)
+        took = seconds(work)
+        assert read_counts(system.database)["people"] >= len(graph.people)
+        return took
 
     with System(settings, shards=Settings.shards) as system:
         produce(system, events)
         trials = [
             pipeline,
             partial(emptied, system, partial(baselines.store_only_sink, system, len(events))),
-            partial(emptied, system, partial(baselines.bare_create, system, columns)),
+            partial(emptied, system, partial(baselines.bare_create, system, statements)),
         ]
         ours, sink, *floor = side_by_side(runs, *trials[: 3 if of_floor else 2])
     if what != "warm-up":

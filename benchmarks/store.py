@@ -59,6 +59,7 @@ def recipe(system: System, name: str, cypher: str) -> None:
 
     with system.database.session() as session:
         plan = str(session.run(f"EXPLAIN {cypher}", parameters(0)).consume().plan)
-    scans = "NodeByLabelScan" in plan or "AllNodesScan" in plan or "RelationshipTypeScan" in plan
+    scans = [scan for scan in ("NodeByLabelScan", "AllNodesScan", "RelationshipTypeScan") if scan in plan]
+    assert not scans, f"{name} uses no index: {scans}"
     figures = [seconds(partial(query, system.database, cypher, parameters(n))) for n in range(41)][10:]
-    bound(f"Recipe: {name} ({'scans' if scans else 'uses an index'})", figures, 0.05)
+    bound(f"Recipe: {name} (uses an index)", figures, 0.05)
