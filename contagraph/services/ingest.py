@@ -9,7 +9,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from contagraph.connections import open_broker
 from contagraph.services.consuming import consume, open_topics, refuse
-from contagraph.services.memory import collect_briefly
+from contagraph.services.memory import collecting_briefly
 from contagraph.services.running import Service
 from ingest import shards, topics
 from ingest.broker import Broker
@@ -36,10 +36,9 @@ def work(service: Service) -> None:
     with open_broker(service.settings) as broker:
         open_topics(service, broker)
         _recall_newest(broker)
-        collect_briefly()
         shard_count = len(broker.partitions(topics.SHARDS))
         batches = consume(service, broker, topics.EVENTS, max_poll_records=BATCH_RECORDS)
-        with broker.publisher() as publisher, closing(batches):
+        with broker.publisher() as publisher, closing(batches), collecting_briefly():
             for by_topic in batches:
                 with BATCH_SECONDS.time():
                     events = Events.join([_check(service, publisher, *topic) for topic in by_topic.items()])

@@ -2,6 +2,8 @@
 
 import ctypes
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 GC_OBJECTS = 50_000
 """Batches make a great many tuples and few cycles, so the collector need seldom look."""
@@ -11,15 +13,20 @@ def collect_seldom() -> None:
     gc.set_threshold(GC_OBJECTS)
 
 
-def collect_briefly() -> None:
-    """Collect now, and from now on in short pauses: often, and passing over all that is alive now.
+@contextmanager
+def collecting_briefly() -> Iterator[None]:
+    """Collect now, and within the block in short pauses: often, and passing over all that is alive now.
 
     kafka-python leaves cycles behind at every request, and freeing `GC_OBJECTS` of them takes 0.2 s.
     """
-    gc.unfreeze()
     gc.collect()
     gc.freeze()
     gc.set_threshold(GC_OBJECTS // 10)
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        collect_seldom()
 
 
 def give_back() -> None:

@@ -65,6 +65,7 @@ class Committer:
 
     def close(self) -> None:
         self._threads.shutdown()
+        self._pending.clear()  # A failed commit's traceback would keep the session and its engine alive.
 
 
 def _measure(step: Step, appended_ms: int | None) -> None:

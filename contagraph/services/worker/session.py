@@ -12,7 +12,7 @@ from prometheus_client import Counter, Gauge
 
 from contagraph.services.consuming import LAG
 from contagraph.services.health import STUCK_S
-from contagraph.services.memory import collect_briefly, give_back
+from contagraph.services.memory import collecting_briefly, give_back
 from contagraph.services.running import Service
 from contagraph.services.worker.backlog import Batch
 from contagraph.services.worker.clock import Clock
@@ -101,16 +101,19 @@ class Session:
             )
             self._wait(self._committer.idle)
             self._loaded = True
-            collect_briefly()  # The last session's engine goes, and the parcels of the load.
-            while self._service.running():
-                self._service.ready()
-                self._watch()
-                if self._step_is_due():
-                    self._step(self._feed.take(), [])
-                elif not self._feed.poll(0 if self._feed.calling else 50) and self._committer.idle():
-                    self._audit(after_s=WATCH_S)
-                self._audit(after_s=AUDIT_IN_DOUBT_S if self._updates.in_doubt else AUDIT_S)
+            with collecting_briefly():  # The last session's engine goes, and the parcels of the load.
+                while self._service.running():
+                    self._turn()
             self._wait(self._committer.idle)
+
+    def _turn(self) -> None:
+        self._service.ready()
+        self._watch()
+        if self._step_is_due():
+            self._step(self._feed.take(), [])
+        elif not self._feed.poll(0 if self._feed.calling else 50) and self._committer.idle():
+            self._audit(after_s=WATCH_S)
+        self._audit(after_s=AUDIT_IN_DOUBT_S if self._updates.in_doubt else AUDIT_S)
 
     def _step_is_due(self) -> bool:
         """While Neo4j is busy, events gather. A burst is worked on meanwhile, so that Neo4j never waits."""
