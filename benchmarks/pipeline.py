@@ -22,7 +22,7 @@ from tests.system import System
 
 def run(runs: int, seed: int, small: bool, settings: Settings, badges: Path | None = None) -> None:
     size, now = 100_000 if small else 1_000_000, int(time.time())
-    measure("warm-up", shapes.make("heavy-tailed", 10_000, 100_000, 1000, now, seed + 1), settings, 1, 2, 0.6)
+    measure("warm-up", shapes.make("heavy-tailed", 10_000, 100_000, 1000, now, seed + 1), settings, 2, 2, 0.6)
     for shape, people, *targets in (
         ("heavy-tailed", size // 10, 2, 0.6),
         ("badges", size // 100, 4),

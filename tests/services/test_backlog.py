@@ -1,6 +1,7 @@
 """Which of the waiting events make a worker's next step."""
 
 from collections import Counter
+from itertools import count, islice
 from random import Random
 
 import numpy as np
@@ -48,15 +49,15 @@ def test_a_steady_stream_of_corrections_never_holds_the_contacts_back():
 
 
 def test_steps_grow_with_the_backlog():
-    backlog = waiting(*(record(0, offset, 100) for offset in range(400)))
-    sizes = []
-    for offset in range(400, 403):
+    backlog, offsets, sizes = waiting(), count(), []
+    for _ in range(5):
+        for offset in islice(offsets, 140):
+            backlog.add(record(0, offset, 100))
         sizes.append(len(backlog.take().events))
-        backlog.add(record(0, offset, 9000))
-    assert sizes == [5000, 5500, 7500]
+    assert sizes == [2000, 3300, 4600, 6100, 14_000]
 
 
-@pytest.mark.parametrize("contacts", [10, 30_000])
+@pytest.mark.parametrize("contacts", [10, 11_000])
 def test_few_events_or_a_great_many_go_in_one_step(contacts):
     backlog = waiting(record(0, 0, contacts), record(0, 1, contacts, erasures=1))
     assert (len(backlog.take().events), bool(backlog)) == (2 * contacts + 1, False)

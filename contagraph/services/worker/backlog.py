@@ -16,6 +16,8 @@ FEW_CONTACTS = 500
 """So few hold up no report for longer than a step of its own would."""
 SHORT_STEP, SHARE, MOST_LEFT = 2_000, 8, 40_000
 """A step takes so many events, or one in so many of those waiting, or all but so many: whichever is most."""
+BURST = 20_000
+"""A burst begins when more than so many events come during one step, and lasts while as many wait."""
 
 
 class Batch(NamedTuple):
@@ -40,8 +42,7 @@ class Backlog:
         """Whether the last step left the contacts waiting."""
         self._offsets, self._step_events = dict(offsets), step_events
         self._records: deque[Record] = deque()
-        self._waiting = self._left = 0
-        self._in_burst = False
+        self._waiting = self._left = self._taken = 0
 
     def __bool__(self) -> bool:
         return bool(self._records)
@@ -52,7 +53,8 @@ class Backlog:
 
     @property
     def bursting(self) -> bool:
-        return self._in_burst or self.full or self._waiting - self._left > MOST_LEFT
+        sudden = max(self._waiting - self._left, self._taken) > BURST
+        return self.full or (sudden and self._waiting > BURST)
 
     def add(self, record: Record) -> None:
         self._records.append(record)
@@ -61,14 +63,14 @@ class Backlog:
     def take(self) -> Batch:
         if self.bursting:
             self.overtaken, taken = False, self._oldest(self._step_events)
-            self._in_burst = bool(self._records)
         else:
             contacts = sum(len(record.events.contacts.a) for record in self._records)
             self.overtaken = not self.overtaken and FEW_CONTACTS < contacts < self._waiting
             short = max(SHORT_STEP, self._waiting // SHARE, self._waiting - MOST_LEFT)
             taken = self._all_but_contacts() if self.overtaken else self._oldest(short)
         events = Events.join([record.events for record in taken])
-        self._left = self._waiting = self._waiting - len(events)
+        self._taken = len(events)
+        self._left = self._waiting = self._waiting - self._taken
         return Batch(events, dict(self._offsets), min((record.appended_ms for record in taken), default=None))
 
     def _oldest(self, events: int) -> list[Record]:
