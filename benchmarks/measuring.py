@@ -27,7 +27,7 @@ def spread(figures: Sequence[float], unit: str = "s") -> str:
         return spread([1000 * figure for figure in figures], "ms")
     form = ",.0f" if middle >= 100 else ".3g"
     ends = f" ({min(figures):{form}}–{max(figures):{form}})" if len(figures) > 1 else ""
-    return f"{middle:{form}} {unit}{ends}"
+    return f"{middle:{form}} {unit}".rstrip() + ends
 
 
 def compare(
