@@ -17,7 +17,7 @@ FEW_CONTACTS = 500
 SHORT_STEP, SHARE, MOST_LEFT = 2_000, 8, 40_000
 """A step takes so many events, or one in so many of those waiting, or all but so many: whichever is most."""
 BURST = 20_000
-"""A burst begins when more than so many events come during one step, and lasts while as many wait."""
+"""A burst begins when over so many events come during a step or go into one, and lasts while they wait."""
 
 
 class Batch(NamedTuple):
